@@ -1,0 +1,1 @@
+"""Byte layouts and base types. Nothing here knows about commands or advice."""

@@ -1,0 +1,71 @@
+"""How much a file may ask for. docs/safety.md gives the reasons for the defaults."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from fixdata.formats.errors import LimitError
+
+# Growth below this many bytes is never refused, however small the input.
+FREE_GROWTH = 1 << 28
+_FRAMES_PER_LEVEL = 8
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_depth: int = 1000
+    max_expansion: int = 2000
+    max_header: int = 1_000_000
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """Also gives Python room to recurse as deeply as values may be nested."""
+        token, room = _current.set(self), sys.getrecursionlimit()
+        sys.setrecursionlimit(max(room, _FRAMES_PER_LEVEL * self.max_depth))
+        try:
+            yield
+        except RecursionError:
+            raise too_deep() from None
+        finally:
+            sys.setrecursionlimit(room)
+            _current.reset(token)
+
+
+_current: ContextVar[Limits] = ContextVar("limits")
+_DEFAULTS = Limits()
+
+
+def limits() -> Limits:
+    return _current.get(_DEFAULTS)
+
+
+def too_deep() -> LimitError:
+    return LimitError(
+        f"Values are nested more than {limits().max_depth:,} deep. --max-depth raises this limit."
+    )
+
+
+def check_depth(depth: int) -> None:
+    if depth > limits().max_depth:
+        raise too_deep()
+
+
+def check_expansion(small: int, large: int, cause: str) -> None:
+    most = limits().max_expansion
+    if large > FREE_GROWTH and large > small * most:
+        raise LimitError(
+            f"{cause} makes the data more than {most:,} times larger. "
+            "--max-expansion raises this limit."
+        )
+
+
+def check_header(size: int) -> None:
+    most = limits().max_header
+    if size > most:
+        raise LimitError(
+            f"A header of {size:,} bytes is longer than {most:,}. --max-header raises this limit."
+        )

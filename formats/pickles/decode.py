@@ -1,0 +1,361 @@
+# cython: boundscheck=False, wraparound=False
+"""Turns a pickle that the walk has checked into inert values.
+
+It makes built-in containers and atoms itself. What a name or a call stands for is up to a Builder,
+and the plain one leaves them all as Globals and Placeholders.
+
+This file is compiled by Cython, and also runs as it is.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, OrderedDict, defaultdict, deque
+from typing import Any
+
+import cython
+
+from fixdata.formats.errors import DamagedError, InputError
+from fixdata.formats.limits import check_depth, check_expansion
+from fixdata.formats.pickles import names, opcodes
+from fixdata.formats.pickles.opcodes import Action, Argument, Kind
+from fixdata.formats.pickles.values import Global, PersistentId, Placeholder, Str2
+from fixdata.formats.source import WINDOW, Source
+
+ACTIONS = cython.declare(bytes, opcodes.column("action"))
+KINDS = cython.declare(bytes, opcodes.column("kind"))
+OPERANDS = cython.declare(bytes, opcodes.column("operands"))
+ARGUMENTS = cython.declare(bytes, opcodes.column("argument"))
+WIDTHS = cython.declare(bytes, opcodes.column("width"))
+
+# C copies of the constants that the loop compares with.
+DO_ATOM = cython.declare(cython.int, Action.ATOM)
+DO_EMPTY = cython.declare(cython.int, Action.EMPTY)
+DO_MARK = cython.declare(cython.int, Action.MARK)
+DO_PUT = cython.declare(cython.int, Action.PUT)
+DO_GET = cython.declare(cython.int, Action.GET)
+DO_COLLECT = cython.declare(cython.int, Action.COLLECT)
+DO_ATTACH = cython.declare(cython.int, Action.ATTACH)
+DO_CALL = cython.declare(cython.int, Action.CALL)
+DO_BUILD = cython.declare(cython.int, Action.BUILD)
+TUPLE = cython.declare(cython.int, Kind.TUPLE)
+LIST = cython.declare(cython.int, Kind.LIST)
+DICT = cython.declare(cython.int, Kind.DICT)
+STR2 = cython.declare(cython.int, Kind.STR2)
+COUNTED = cython.declare(cython.int, Argument.COUNTED)
+LINES = cython.declare(cython.int, Argument.LINES)
+MARKED = cython.declare(cython.int, opcodes.MARKED)
+
+_MAPPINGS = (dict, OrderedDict, defaultdict, Counter)
+_REFERRED_TO = -2  # in Placeholder._slot: something else already holds this very object
+
+
+class Builder:
+    """Decides what the names in a pickle stand for."""
+
+    def str2(self, raw: bytes) -> Any:
+        return Str2(raw)
+
+    def named(self, module: str, name: str) -> Any:
+        return Global(module, name)
+
+    def called(self, factory: Any, args: tuple[Any, ...], is_new: bool) -> Any:
+        return Placeholder(factory, args, is_new=is_new)
+
+    def with_state(self, target: Any, state: Any, decoder: Decoder) -> Any:
+        """The object after its BUILD. It may be another object than `target`."""
+        if type(target) is not Placeholder:
+            raise InputError(f"The pickle gives a state to a {type(target).__name__}.")
+        if target.state is not None:
+            raise InputError(f"The pickle gives one {target.name} two states.")
+        target.state = state
+        return target
+
+    def persistent(self, key: Any) -> Any:
+        return PersistentId(key)
+
+
+def check_key(key: object) -> None:
+    """Hashing a tuple recurses in C, through every shared part again, with no limit of its own."""
+    pending, visits = [(key, 0)], 0
+    while pending:
+        part, depth = pending.pop()
+        if type(part) is tuple:
+            check_depth(depth)
+            visits += len(part)
+            check_expansion(0, visits << 8, "A key made of shared references")
+            pending += [(member, depth + 1) for member in part if type(member) is tuple]
+
+
+@cython.final
+@cython.cclass
+class Decoder:
+    """Reads the pickles of one source. The memo lasts until `forget` is called."""
+
+    source = cython.declare(object, visibility="readonly")
+    position = cython.declare(cython.longlong, visibility="public")
+    _builder: Any
+    _memo: list  # type: ignore[type-arg]
+    _far: dict  # type: ignore[type-arg]
+    _stack: list  # type: ignore[type-arg]
+    _marks: list  # type: ignore[type-arg]
+    _protocol: cython.int
+    _window: bytes
+    _start: cython.longlong
+    _end: cython.longlong
+
+    def __init__(self, source: Source, builder: Builder) -> None:
+        self.source, self._builder, self.position = source, builder, 0
+        self._window, self._start, self._end = b"", 0, 0
+        self.forget()
+
+    def beside(self, source: Source) -> Decoder:
+        """A decoder with the same builder and a memo of its own."""
+        return Decoder(source, self._builder)
+
+    def forget(self) -> None:
+        self._memo, self._far = [], {}
+
+    def load(self, start: int) -> Any:
+        self.position, self._stack, self._marks, self._protocol = start, [], [], 0
+        try:
+            return self._loop()
+        except (ValueError, TypeError, LookupError, OverflowError) as error:
+            raise DamagedError(
+                f"The value before byte {self.position:,} cannot be read: {error}."
+            ) from error
+        finally:
+            self._stack = []
+
+    @cython.cfunc
+    def _bytes(self, start: cython.longlong, end: cython.longlong) -> bytes:
+        if end <= self._end:
+            return self._window[start - self._start : end - self._start]
+        return self.source.read(start, end - start)  # type: ignore[no-any-return]
+
+    @cython.cfunc
+    def _line_end(self, start: cython.longlong) -> cython.longlong:
+        while start < self._end:
+            if self._window[start - self._start] == 10:
+                return start
+            start += 1
+        return self.source.find(b"\n", start)  # type: ignore[no-any-return]
+
+    @cython.cfunc
+    def _loop(self) -> object:
+        stack: list[Any] = self._stack
+        size: cython.longlong = self.source.size
+        at: cython.longlong
+        body: cython.longlong
+        end: cython.longlong
+        number: cython.longlong
+        code: cython.int
+        action: cython.int
+        width: cython.int
+        index: cython.int
+        while True:
+            at = self.position
+            if at < self._start or (at + 9 > self._end and self._end < size):
+                step = WINDOW if self._start < at <= self._end + 4096 else 1 << 14
+                self._window = self.source.read(at, step)
+                self._start, self._end = at, at + len(self._window)
+            if at >= self._end or at + WIDTHS[self._window[at - self._start]] >= self._end:
+                raise DamagedError("The file changed while it was being read.")
+            code = self._window[at - self._start]
+            action, width = ACTIONS[code], WIDTHS[code]
+            number, body = 0, at + 1
+            if ARGUMENTS[code] == LINES:
+                end = self._line_end(body)
+                if width == 2:
+                    end = self._line_end(end + 1)
+                if end < body:
+                    raise DamagedError("The file changed while it was being read.")
+                if action == DO_PUT or action == DO_GET:
+                    number = int(self._bytes(body, end))
+                self.position = end + 1
+            else:
+                end = body + width
+                for index in range(width):
+                    number = (number << 8 | self._window[end - 1 - index - self._start]) & (
+                        0xFFFFFFFFFFFF
+                    )
+                if ARGUMENTS[code] == COUNTED:
+                    body, end = end, end + number
+                self.position = end
+
+            if action == DO_PUT:
+                self._put(len(self._memo) if width == 0 else number, self._top())
+            elif action == DO_ATOM:
+                stack.append(self._atom(code, body, end, number))
+            elif action == DO_GET:
+                value = self._memo[number] if number < len(self._memo) else self._far[number]
+                if type(value) is Placeholder:
+                    value._slot = _REFERRED_TO
+                stack.append(value)
+            elif action == DO_COLLECT or action == DO_EMPTY:
+                stack.append(self._collect(code, self._operands(code)))
+            elif action == DO_MARK:
+                self._marks.append(len(stack))
+            elif action == DO_CALL:
+                stack.append(self._call(code, self._operands(code)))
+            elif action == DO_BUILD:
+                self._build(stack.pop())
+            elif action == DO_ATTACH:
+                items = self._operands(code)
+                self._attach(code, self._top(), items)
+            elif code == ord("."):
+                return stack.pop()
+            else:
+                self._rare(code, self._bytes(body, end), number)
+
+    @cython.cfunc
+    def _top(self) -> object:
+        if not self._stack:
+            raise IndexError("the stack is empty")
+        return self._stack[len(self._stack) - 1]
+
+    @cython.cfunc
+    def _operands(self, code: cython.int) -> list:  # type: ignore[type-arg]
+        size: cython.Py_ssize_t = len(self._stack)
+        first: cython.Py_ssize_t = (
+            self._marks.pop() if OPERANDS[code] == MARKED else size - OPERANDS[code]
+        )
+        if first < 0:
+            raise IndexError("the stack is empty")
+        taken = self._stack[first:size]
+        del self._stack[first:size]
+        return taken
+
+    @cython.cfunc
+    def _put(self, slot: cython.longlong, value: object) -> cython.int:
+        if type(value) is Placeholder:
+            value._slot = slot if value._slot in (-1, slot) else _REFERRED_TO
+        if slot == 1 and not self._memo:  # Python 2's cPickle counts from 1
+            self._memo.append(None)
+        if slot == len(self._memo):
+            self._memo.append(value)
+        elif slot < len(self._memo):
+            self._memo[slot] = value
+        else:
+            self._far[slot] = value
+        return 0
+
+    @cython.cfunc
+    def _atom(
+        self,
+        code: cython.int,
+        start: cython.longlong,
+        end: cython.longlong,
+        number: cython.longlong,
+    ) -> object:
+        # The most frequent ones, without a call to the general reader.
+        if code == ord("K") or code == ord("M"):
+            return number
+        if code == 0x88 or code == 0x89:
+            return code == 0x88
+        if code == ord("N"):
+            return None
+        if code == ord("C") or code == ord("B"):
+            return self._bytes(start, end)
+        if code == 0x8C or code == ord("X"):
+            return self._bytes(start, end).decode("utf-8", "surrogatepass")
+        value = opcodes.atom(code, self._bytes(start, end))
+        return self._builder.str2(value) if KINDS[code] == STR2 else value
+
+    @cython.cfunc
+    def _check_keys(self, items: list, step: cython.int) -> cython.int:  # type: ignore[type-arg]
+        index: cython.Py_ssize_t = 0
+        while index < len(items):
+            if type(items[index]) is tuple:
+                check_key(items[index])
+            index += step
+        return 0
+
+    @cython.cfunc
+    def _collect(self, code: cython.int, items: list) -> object:  # type: ignore[type-arg]
+        if KINDS[code] == TUPLE:
+            return tuple(items)
+        if KINDS[code] == LIST:
+            return items
+        if KINDS[code] == DICT:
+            made: dict[Any, Any] = {}
+            self._attach(code, made, items)
+            return made
+        self._check_keys(items, 1)
+        return set(items) if KINDS[code] == Kind.SET else frozenset(items)
+
+    @cython.cfunc
+    def _attach(self, code: cython.int, target: Any, items: list) -> cython.int:  # type: ignore[type-arg]
+        index: cython.Py_ssize_t
+        kind = type(target)
+        if KINDS[code] == DICT and kind in _MAPPINGS:
+            self._check_keys(items, 2)
+            for index in range(0, len(items) - 1, 2):
+                target[items[index]] = items[index + 1]
+        elif KINDS[code] == DICT and kind is Placeholder:
+            target.entries += zip(items[::2], items[1::2], strict=True)
+        elif KINDS[code] == LIST and (kind is list or kind is deque):
+            target.extend(items)
+        elif KINDS[code] == LIST and kind is Placeholder:
+            target.items += items
+        elif KINDS[code] == Kind.SET and kind is set:
+            self._check_keys(items, 1)
+            target.update(items)
+        else:
+            raise TypeError(f"items are added to a {kind.__name__}")
+        return 0
+
+    @cython.cfunc
+    def _call(self, code: cython.int, operands: list) -> object:  # type: ignore[type-arg]
+        if len(operands) < 2 or type(operands[1]) is not tuple:
+            raise TypeError("a call's arguments are not a tuple")
+        if len(operands) == 3 and operands[2]:
+            if type(operands[2]) is not dict:
+                raise TypeError("a call's keyword arguments are not a dict")
+            return Placeholder(operands[0], operands[1], operands[2], is_new=True)
+        return self._builder.called(operands[0], operands[1], code != ord("R"))
+
+    @cython.cfunc
+    def _build(self, state: object) -> cython.int:
+        target: Any = self._top()
+        built = self._builder.with_state(target, state, self)
+        if built is not target:
+            if target._slot == _REFERRED_TO:
+                raise InputError(f"A {target.name} holds itself, which fixdata cannot rebuild.")
+            self._stack[len(self._stack) - 1] = built
+            if target._slot >= 0:
+                self._put(target._slot, built)
+        return 0
+
+    def _named(self, module: str, name: str) -> Any:
+        if type(module) is not str or type(name) is not str:
+            raise TypeError("a global's name is not text")
+        if self._protocol < 3:
+            module, name = names.python3_name(module, name)
+        return self._builder.named(module, name)
+
+    def _rare(self, code: int, argument: bytes, number: int) -> None:
+        builder: Any = self._builder
+        opcode, stack = opcodes.BY_CODE[code], self._stack
+        operands = self._operands(code)
+        if opcode.name in ("GLOBAL", "INST"):
+            operands.insert(0, self._named(*argument.decode().split("\n")))
+        if opcode.name == "GLOBAL":
+            stack += operands
+        elif opcode.name == "STACK_GLOBAL":
+            stack.append(self._named(*operands))
+        elif opcode.action is Action.GLOBAL:
+            stack.append(Global(opcodes.EXTENSION_MODULE, str(number)))
+        elif opcode.action is Action.INSTANCE:
+            stack.append(builder.called(operands[0], tuple(operands[1:]), len(operands) == 1))
+        elif opcode.name == "NEXT_BUFFER":
+            raise InputError(
+                "The pickle's arrays were saved out of band, and are not in this file."
+            )
+        elif opcode.action is Action.EXTERNAL:
+            stack.append(builder.persistent(operands[0] if operands else argument.decode("ascii")))
+        elif opcode.name == "POP":
+            (self._marks if self._marks[len(self._marks) - 1 :] == [len(stack)] else stack).pop()
+        elif opcode.action is Action.DUP:
+            stack.append(self._top())
+        elif opcode.action is Action.PROTO:
+            self._protocol = number

@@ -1,0 +1,115 @@
+"""Writes pickles in which Globals and Placeholders are again what they stand for.
+
+The C pickler imports each name that it writes, so this extends the one written in Python.
+"""
+
+from __future__ import annotations
+
+import pickle
+import struct
+from _compat_pickle import REVERSE_IMPORT_MAPPING, REVERSE_NAME_MAPPING
+from collections.abc import Sequence
+from types import FunctionType
+from typing import Any, ClassVar
+
+from fixdata.formats.errors import LossError
+from fixdata.formats.pickles.opcodes import BATCH, EXTENSION_MODULE
+from fixdata.formats.pickles.values import Global, PersistentId, Placeholder, Str2
+
+PythonPickler: Any = pickle._Pickler
+
+
+class InertPickler(PythonPickler):  # type: ignore[misc]
+    dispatch: ClassVar[dict[type, Any]] = PythonPickler.dispatch.copy()
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._globals: dict[tuple[str, str], Global] = {}
+
+    def save_global(self, obj: Any, name: str | None = None) -> None:
+        module = getattr(obj, "__module__", None) or ""
+        if module.startswith("numpy._core"):  # numpy 1 has no such module; numpy 2 has both
+            self.save(Global(module.replace("_core", "core", 1), name or obj.__qualname__))
+        elif module == "pathlib._local":  # only Python 3.13 has it
+            self.save(Global("pathlib", obj.__qualname__))
+        else:
+            super().save_global(obj, name)
+
+    def _save_named(self, named: Global) -> None:
+        module, name = named.module, named.qualname
+        first = self._globals.setdefault((module, name), named)
+        if id(first) in self.memo:
+            self.write(self.get(self.memo[id(first)][0]))
+            return
+        if module == EXTENSION_MODULE:
+            self.write(pickle.EXT4 + struct.pack("<I", int(name)))
+        elif self.proto >= 4:
+            self.save(module)
+            self.save(name)
+            self.write(pickle.STACK_GLOBAL)
+        elif "." in name:
+            outer, _, inner = name.rpartition(".")
+            self.save_reduce(getattr, (Global(module, outer), inner))
+        elif "\n" in module + name:
+            raise LossError("A name with a line break in it needs --protocol 4.")
+        else:
+            if self.proto < 3:
+                renamed = REVERSE_IMPORT_MAPPING.get(module, module), name
+                module, name = REVERSE_NAME_MAPPING.get((module, name), renamed)
+            self.write(pickle.GLOBAL + f"{module}\n{name}\n".encode())
+        self.memoize(first)
+
+    def _save_placeholder(self, value: Placeholder) -> None:
+        factory, args = value.factory, value.args
+        parts: tuple[Any, ...]
+        if not value.is_new:
+            parts, opcode = (factory, args), pickle.REDUCE
+        elif value.kwargs and self.proto >= 4:
+            parts, opcode = (factory, args, value.kwargs), pickle.NEWOBJ_EX
+        elif value.kwargs:
+            parts = Global("copyreg", "__newobj_ex__"), (factory, args, value.kwargs)
+            opcode = pickle.REDUCE
+        elif self.proto >= 2:
+            parts, opcode = (factory, args), pickle.NEWOBJ
+        else:
+            parts, opcode = (Global("copyreg", "__newobj__"), (factory, *args)), pickle.REDUCE
+        for part in parts:
+            self.save(part)
+        self.write(opcode)
+        if id(value) in self.memo:  # its own arguments led back to it, and it is written
+            self.write(pickle.POP + self.get(self.memo[id(value)][0]))
+            return
+        self.memoize(value)
+        self._attach([(item,) for item in value.items], pickle.APPEND, pickle.APPENDS)
+        self._attach(value.entries, pickle.SETITEM, pickle.SETITEMS)
+        if value.state is not None:
+            self.save(value.state)
+            self.write(pickle.BUILD)
+
+    def _attach(self, groups: Sequence[tuple[Any, ...]], one: bytes, many: bytes) -> None:
+        step = BATCH if self.bin else 1
+        for start in range(0, len(groups), step):
+            batch = groups[start : start + step]
+            if len(batch) > 1:
+                self.write(pickle.MARK)
+            for group in batch:
+                for part in group:
+                    self.save(part)
+            self.write(many if len(batch) > 1 else one)
+
+    def _save_persistent(self, value: PersistentId) -> None:
+        self.save(value.key)
+        self.write(pickle.BINPERSID)
+
+    def _save_str2(self, value: Str2) -> None:
+        if len(value) < 256:
+            self.write(pickle.SHORT_BINSTRING + bytes([len(value)]) + value)
+        else:
+            self.write(pickle.BINSTRING + struct.pack("<i", len(value)) + value)
+        self.memoize(value)
+
+    dispatch[FunctionType] = save_global
+    dispatch[Global] = _save_named
+    dispatch[Placeholder] = _save_placeholder
+    dispatch[PersistentId] = _save_persistent
+    dispatch[Str2] = _save_str2

@@ -1,0 +1,32 @@
+"""One spelling for globals that Python and its libraries have renamed."""
+
+from __future__ import annotations
+
+from _compat_pickle import IMPORT_MAPPING, NAME_MAPPING
+
+NDARRAY = "numpy.ndarray"
+RECONSTRUCT = "numpy.core.multiarray._reconstruct"
+FROM_BUFFER = "numpy.core.numeric._frombuffer"
+SCALAR = "numpy.core.multiarray.scalar"
+DTYPE = "numpy.dtype"
+ENCODE = "_codecs.encode"
+RECONSTRUCTOR = "copyreg._reconstructor"
+INLINE_WRAPPER = "joblib.numpy_pickle.NumpyArrayWrapper"
+SIDE_FILE_WRAPPER = "joblib.numpy_pickle.NDArrayWrapper"
+PACKED_SIDE_FILE_WRAPPER = "joblib.numpy_pickle.ZNDArrayWrapper"
+JOBLIB_WRAPPERS = (INLINE_WRAPPER, SIDE_FILE_WRAPPER, PACKED_SIDE_FILE_WRAPPER)
+
+
+def python3_name(module: str, name: str) -> tuple[str, str]:
+    """What Python 3's loader makes of a name in a pickle below protocol 3."""
+    return NAME_MAPPING.get((module, name)) or (IMPORT_MAPPING.get(module, module), name)
+
+
+def canonical(module: str, name: str) -> str:
+    """The dotted name to look up in fixdata's tables."""
+    module, name = python3_name(module, name)
+    if module.startswith("numpy._core"):
+        module = module.replace("_core", "core", 1)
+    elif module.endswith(("joblib.numpy_pickle", "joblib.numpy_pickle_compat")):
+        module = "joblib.numpy_pickle"  # scikit-learn and others shipped their own copy
+    return f"{module}.{name}"

@@ -1,0 +1,235 @@
+"""A file of one or more pickles: where each lies, and where reading can resume after damage."""
+
+from __future__ import annotations
+
+import re
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from fixdata.formats.pickles import names
+from fixdata.formats.pickles.inline import new_context
+from fixdata.formats.pickles.opcodes import BY_CODE, Argument, Kind
+from fixdata.formats.pickles.walk import MISSING_MEMO, Memo, Walk
+from fixdata.formats.report import Gap
+from fixdata.formats.runs import ZEROS, Row
+from fixdata.formats.source import WINDOW, Source
+
+_PROTO = re.compile(rb"\x80[\x02-\x05]")
+_BYTES_OPCODES = [
+    opcode
+    for opcode in BY_CODE.values()
+    if opcode.kind in (Kind.BYTES, Kind.STR2) and opcode.argument is Argument.COUNTED
+]
+# Data ends in a few zeros often enough. This many are taken for a power cut's.
+LONG_ZERO_RUN = 64
+# The search for the next pickle walks at most this many times the file's size.
+_SEARCH_EFFORT = 8
+# A stream that shares one memo shows it within its first few pickles.
+_SHARING_SHOWS_WITHIN = 8
+
+
+@dataclass(kw_only=True)
+class Pickles(Row):
+    source: Source
+    first: Walk | None = None  # the first whole pickle
+    # The first damaged pickle and the last, each walked only as far as its bytes are trusted.
+    first_broken: Walk | None = None
+    last_broken: Walk | None = None
+    starts: array[int] = field(default_factory=lambda: array("q"))
+    shared_memo: bool = False
+    protocol: int = 0
+    has_str2: bool = False
+    has_wide_str2: bool = False
+    has_buffers: bool = False
+    has_persistent_ids: bool = False
+    globals: list[tuple[str, str]] = field(default_factory=list)
+    # Where the walk of the first damaged pickle stopped, why, and after how many opcodes.
+    fault_position: int = 0
+    fault_reason: str = ""
+    steps_before_fault: int = 0
+    search_abandoned: bool = False
+
+    @property
+    def canonical_names(self) -> set[str]:
+        return {names.canonical(module, name) for module, name in self.globals}
+
+    @property
+    def has_joblib_arrays(self) -> bool:
+        return not self.canonical_names.isdisjoint(names.JOBLIB_WRAPPERS)
+
+
+def survey(source: Source, start: int = 0, most: int | None = None, resume: bool = True) -> Pickles:
+    """Walks the pickles from `start` to the end, or until `most` whole ones are found."""
+    separate = _Survey(source, most, resume, shared=False)
+    found = separate.run(start)
+    if separate.may_share:
+        shared = _Survey(source, most, resume, shared=True).run(start)
+        if shared.runs and shared.runs[0].end > found.runs[0].end:
+            return shared
+    return found
+
+
+class _Survey:
+    def __init__(self, source: Source, most: int | None, resume: bool, shared: bool) -> None:
+        self._source, self._most, self._resume = source, most, resume
+        self._context = new_context(source)
+        self._memo = Memo() if shared else None
+        self._found = Pickles(source=source, shared_memo=shared)
+        self._zeros = source.zeros_start()
+        self._limit = self._zeros if source.size - self._zeros >= LONG_ZERO_RUN else source.size
+        self._effort = _SEARCH_EFFORT * source.size + WINDOW
+        self._with_references = 0
+        self._known_names = self._known_slots = 0
+        self.may_share = False
+
+    def run(self, position: int) -> Pickles:
+        found, size = self._found, self._source.size
+        while position < size and len(found.starts) != self._most:
+            walk = self._walk(position, self._limit)
+            if walk.fault is None:
+                self._keep(walk)
+                position = walk.position
+            elif found.first is not None and self._only_blanks_from(position):
+                found.add(position, size, 0)  # editors add a line end; loaders never read it
+                break
+            else:
+                position = self._skip_damage(walk)
+        found.globals = [(known.module, known.name) for known in self._context.names]
+        return found
+
+    def _walk(self, start: int, limit: int) -> Walk:
+        self._known_names = len(self._context.names)
+        self._known_slots = self._memo.size if self._memo else 0
+        return Walk(self._context, self._memo or Memo(), start, limit).run()
+
+    def _undo_walk(self) -> None:
+        self._context.forget_names_from(self._known_names)
+        if self._memo:
+            self._memo.forget_from(self._known_slots)
+
+    def _note(self, walk: Walk) -> None:
+        found = self._found
+        found.protocol = max(found.protocol, walk.protocol)
+        found.has_str2 |= walk.has_str2
+        found.has_wide_str2 |= walk.has_wide_str2
+        found.has_buffers |= walk.has_buffers
+        found.has_persistent_ids |= walk.has_persistent_ids
+
+    def _keep(self, walk: Walk) -> None:
+        found = self._found
+        if found.first is None:
+            found.first = walk
+        else:
+            self._with_references += walk.has_references
+        self._note(walk)
+        found.add(walk.start, walk.position)
+        found.starts.append(walk.start)
+
+    def _only_blanks_from(self, position: int) -> bool:
+        return self._source.size - position <= 8 and self._source.read(position, 8).isspace()
+
+    def _skip_damage(self, broken: Walk) -> int:
+        found, fault, size = self._found, broken.fault, self._source.size
+        if not found.gaps:
+            found.fault_position, found.fault_reason = broken.position, fault.reason
+            found.steps_before_fault = broken.steps
+            self.may_share = (
+                found.first is not None
+                and not fault.cut
+                and (broken.has_references or fault.reason == MISSING_MEMO)
+                and self._with_references < _SHARING_SHOWS_WITHIN
+                and (broken.protocol >= 4 or broken.first_slot != found.first.first_slot)
+            )
+        at_zeros = broken.position >= self._zeros or (fault.cut and self._limit < size)
+        trusted = broken if fault.cut else self._walk_trusted_part(broken)
+        found.first_broken = found.first_broken or trusted
+        found.last_broken = trusted
+        if trusted.steps > 2 or found.first is None:
+            self._note(trusted)
+        else:
+            self._undo_walk()
+
+        resumed = self._next_pickle(trusted) if self._resume else None
+        found.cut = resumed is None and (fault.cut or at_zeros)
+        if at_zeros and self._zeros < size:
+            reason = f"the file ends in {ZEROS} from byte {self._zeros:,}"
+        elif fault.cut and resumed is not None:
+            reason = "a pickle is torn, and others follow it"
+        else:
+            reason = fault.reason if fault.cut else f"{fault.reason} at byte {broken.position:,}"
+        end = size if resumed is None else resumed
+        found.gaps.append(Gap(broken.start, end, reason))
+        return end
+
+    def _walk_trusted_part(self, broken: Walk) -> Walk:
+        """Walks again, stopping before the bytes that the damage may have touched."""
+        position = broken.position
+        if self._source.read(position, 2).strip(b"\0"):
+            limit = broken.trusted_end
+        else:
+            limit = self._source.slice(0, position).zeros_start()
+        self._undo_walk()
+        return self._walk(broken.start, max(limit, broken.start))
+
+    def _next_pickle(self, broken: Walk) -> int | None:
+        if any(known.has_inline_data for known in self._context.names):
+            return None  # joblib writes one pickle; any other in the file is an array of objects
+        if self._found.first is None and broken.steps and not broken.stack:
+            return None  # the file's one value is torn, and any pickle found would be part of it
+        if self._memo:
+            self._memo.forget_from(self._known_slots)
+            self._memo.frozen = True
+        for start in self._candidates(broken):
+            walk = self._walk(start, self._limit)
+            belongs = walk.fault is None and self._belongs(walk, broken)
+            self._undo_walk()
+            if belongs:
+                return start
+            self._effort -= walk.position - start
+            if self._effort < 0:
+                self._found.search_abandoned = True
+                break
+        return None
+
+    def _candidates(self, broken: Walk) -> Iterator[int]:
+        model = self._found.first or broken
+        if model.declares_protocol or model.steps == 0:
+            pattern = _PROTO
+        else:
+            pattern = re.compile(re.escape(self._source.read(model.start, 2)))
+        for start in range(self._search_start(broken), self._limit, WINDOW):
+            for match in pattern.finditer(self._source.read(start, WINDOW + 1)):
+                yield start + match.start()
+
+    def _search_start(self, broken: Walk) -> int:
+        """A torn value swallows what was appended after it, so search from before the fault."""
+        swallowed_from = broken.trusted_end - WINDOW if self._found.first is None else 0
+        return max(broken.start + 1, swallowed_from)
+
+    def _belongs(self, walk: Walk, broken: Walk) -> bool:
+        """Whether a pickle found by searching is the stream's own, and not part of a value."""
+        if self._is_a_bytes_value(walk):
+            return False
+        model = self._found.first or broken
+        if not walk.declares_protocol and not self._memo and walk.first_slot != model.first_slot:
+            return False
+        following = self._source.read(walk.position, 2)
+        is_followed = (
+            walk.position >= self._zeros
+            or following == self._source.read(walk.start, 2)[: len(following)]
+            or _PROTO.match(following) is not None
+        )
+        if self._found.first is None:
+            return is_followed and walk.steps > 2
+        is_alike = walk.protocol == model.protocol and walk.stack[0].kind == model.stack[0].kind
+        return is_alike or (is_followed and walk.declares_protocol)
+
+    def _is_a_bytes_value(self, walk: Walk) -> bool:
+        length = walk.position - walk.start
+        before = self._source.read(max(0, walk.start - 9), min(9, walk.start))
+        return any(
+            length < 256**opcode.width
+            and before.endswith(opcode.code + length.to_bytes(opcode.width, "little"))
+            for opcode in _BYTES_OPCODES
+        )

@@ -1,0 +1,713 @@
+# cython: boundscheck=False, wraparound=False, initializedcheck=False
+"""The opcode walk: checks one pickle and tracks the shape of its stack, building no values.
+
+This file is compiled by Cython, and also runs as it is.
+"""
+
+from __future__ import annotations
+
+import re
+from array import array
+from collections.abc import Callable
+from typing import Any
+
+import cython
+
+from fixdata.formats.pickles import opcodes
+from fixdata.formats.pickles.opcodes import Action, Argument, Kind
+from fixdata.formats.source import WINDOW, Source
+
+ACTIONS = cython.declare(bytes, opcodes.column("action"))
+KINDS = cython.declare(bytes, opcodes.column("kind"))
+OPERANDS = cython.declare(bytes, opcodes.column("operands"))
+ARGUMENTS = cython.declare(bytes, opcodes.column("argument"))
+WIDTHS = cython.declare(bytes, opcodes.column("width"))
+PROTOCOLS = cython.declare(bytes, opcodes.column("protocol"))
+
+# C copies of the constants that the loop compares with.
+DO_ATOM = cython.declare(cython.int, Action.ATOM)
+DO_EMPTY = cython.declare(cython.int, Action.EMPTY)
+DO_MARK = cython.declare(cython.int, Action.MARK)
+DO_PUT = cython.declare(cython.int, Action.PUT)
+DO_GET = cython.declare(cython.int, Action.GET)
+DO_COLLECT = cython.declare(cython.int, Action.COLLECT)
+DO_ATTACH = cython.declare(cython.int, Action.ATTACH)
+DO_CALL = cython.declare(cython.int, Action.CALL)
+DO_BUILD = cython.declare(cython.int, Action.BUILD)
+TEXT = cython.declare(cython.int, Kind.TEXT)
+STR2 = cython.declare(cython.int, Kind.STR2)
+TUPLE = cython.declare(cython.int, Kind.TUPLE)
+DICT = cython.declare(cython.int, Kind.DICT)
+GLOBAL = cython.declare(cython.int, Kind.GLOBAL)
+CALL = cython.declare(cython.int, Kind.CALL)
+MARK = cython.declare(cython.int, Kind.MARK)
+COUNTED = cython.declare(cython.int, Argument.COUNTED)
+LINES = cython.declare(cython.int, Argument.LINES)
+MARKED = cython.declare(cython.int, opcodes.MARKED)
+BATCH = cython.declare(cython.int, opcodes.BATCH)
+
+# A memo cell packs a kind (5 bits), the length of the value's opcodes (18 bits; 0 if it does not
+# fit) and their start (40 bits). For a global, its number in `Context.names` replaces the start.
+KIND_MASK = cython.declare(cython.longlong, (1 << 5) - 1)
+LENGTH_MASK = cython.declare(cython.longlong, (1 << 18) - 1)
+START_MASK = cython.declare(cython.longlong, (1 << 40) - 1)
+
+# Noise can pass for a few opcodes before the walk notices, so the last few are not trusted.
+DOUBTED_OPCODES = cython.declare(cython.int, 4)
+LONGEST_NAME = 4096
+_NUMBER = re.compile(rb"-?[0-9]+L?")
+_FLOAT = re.compile(rb"[-+]?([0-9.]+(e[-+]?[0-9]+)?|inf|nan)")
+
+
+class FaultError(Exception):
+    """The bytes stop being a pickle here."""
+
+    def __init__(self, reason: str, cut: bool = False) -> None:
+        super().__init__(reason)
+        self.reason, self.cut = reason, cut
+
+
+MISSING_MEMO = "a reference to a value that was never stored"
+WINDOWS_LINE_END = "a line that ends in CR LF"
+
+
+@cython.final
+@cython.cclass
+class Entry:
+    """A value on the stack: its kind, and the range of the opcodes that made it."""
+
+    kind = cython.declare(cython.int, visibility="readonly")
+    start = cython.declare(cython.longlong, visibility="readonly")
+    end = cython.declare(cython.longlong, visibility="readonly")
+    # Items or pairs held. For a MARK, the index of the MARK before it.
+    count = cython.declare(cython.Py_ssize_t, visibility="readonly")
+    # The number of the global, or of the one that was called; -1 if there is none.
+    name = cython.declare(cython.Py_ssize_t, visibility="readonly")
+    # How deeply tuples that need no MARK nest in this one.
+    height = cython.declare(cython.int, visibility="readonly")
+    # The Kind that items were attached as: LIST, DICT or SET.
+    filled_as = cython.declare(cython.int, visibility="readonly")
+    sealed = cython.declare(cython.bint, visibility="readonly")  # its last batch was short
+    built = cython.declare(cython.bint, visibility="readonly")
+    is_reference = cython.declare(cython.bint, visibility="readonly")
+    slot = cython.declare(cython.longlong, visibility="readonly")  # in the memo, or -1
+
+    @cython.cfunc
+    def take(self, other: Entry) -> Entry:
+        self.kind, self.start, self.end = other.kind, other.start, other.end
+        self.count, self.name, self.height = other.count, other.name, other.height
+        self.filled_as, self.sealed, self.built = other.filled_as, other.sealed, other.built
+        self.is_reference, self.slot = other.is_reference, other.slot
+        return self
+
+
+@cython.final
+@cython.cclass
+class Memo:
+    """Where each stored value lies, at eight bytes a value."""
+
+    _store: Any
+    _cells: cython.longlong[:]  # type: ignore[type-arg,valid-type]
+    _capacity: cython.longlong
+    _far: dict  # type: ignore[type-arg]
+    size = cython.declare(cython.longlong, visibility="readonly")
+    # After lost MEMOIZE opcodes, the numbers of later values cannot be known.
+    frozen = cython.declare(cython.bint, visibility="public")
+
+    def __init__(self) -> None:
+        self._store = self._cells = array("q", bytes(512))
+        self._capacity, self.size, self._far, self.frozen = 64, 0, {}, False
+
+    @cython.cfunc
+    def get(self, slot: cython.longlong) -> cython.longlong:
+        if slot < self.size and self._cells[slot]:
+            return self._cells[slot]
+        return self._far.get(slot, 0)  # type: ignore[no-any-return]
+
+    @cython.cfunc
+    def put(self, slot: cython.longlong, cell: cython.longlong) -> cython.int:
+        if slot > self.size + 1:  # picklers count up from 0 or 1; a wild index costs no memory
+            self._far[slot] = cell
+            return 0
+        if slot >= self._capacity:
+            self._cells = array("q", [0])  # an array cannot grow while a view holds it
+            self._store.frombytes(bytes(8 * min(self._capacity, 1 << 17)))
+            self._cells, self._capacity = self._store, len(self._store)
+        self._cells[slot] = cell
+        self.size = max(self.size, slot + 1)
+        return 0
+
+    def span(self, slot: int) -> tuple[int, int]:
+        """The range of a stored value's opcodes. It is empty if the value is large."""
+        cell: cython.longlong = self.get(slot)
+        return cell >> 23, (cell >> 23) + (cell >> 5 & LENGTH_MASK)
+
+    def forget_from(self, slot: int) -> None:
+        while self.size > slot:
+            self.size -= 1
+            self._cells[self.size] = 0
+
+
+@cython.final
+@cython.cclass
+class Name:
+    """A global that the file refers to, and how the file has used it."""
+
+    module = cython.declare(str, visibility="readonly")
+    name = cython.declare(str, visibility="readonly")
+    calls = cython.declare(cython.longlong, visibility="readonly")
+    gets_state = cython.declare(cython.bint, visibility="readonly")
+    filled_as = cython.declare(cython.int, visibility="readonly")
+    has_inline_data = cython.declare(cython.bint, visibility="readonly")
+
+    def __init__(self, module: str, name: str) -> None:
+        self.module, self.name = module, name
+        self.calls, self.gets_state, self.filled_as = 0, False, 0
+        self.has_inline_data = name == "NumpyArrayWrapper" and module.endswith("numpy_pickle")
+
+
+@cython.final
+@cython.cclass
+class Context:
+    """What all walks over one source share.
+
+    `skip_inline(walk, state, position)` gives the end of the array data that joblib puts after a
+    wrapper's BUILD.
+    """
+
+    source = cython.declare(object, visibility="readonly")
+    names = cython.declare(list, visibility="readonly")
+    skip_inline = cython.declare(object, visibility="public")
+    _numbers: dict  # type: ignore[type-arg]
+    window: bytes
+    window_start: cython.longlong
+    window_end: cython.longlong
+
+    def __init__(self, source: Source, skip_inline: Callable[..., int]) -> None:
+        self.source, self.skip_inline = source, skip_inline
+        self.names, self._numbers = [], {}
+        self.window, self.window_start, self.window_end = b"", 0, 0
+
+    @cython.cfunc
+    def load(self, start: cython.longlong) -> cython.int:
+        # A jump over a large value suggests that another follows, so read little.
+        nearby: cython.bint = self.window_start <= start <= self.window_end + 4096
+        size = min(max(len(self.window) * 4, 1 << 16), WINDOW) if nearby else 1 << 14
+        self.window = self.source.read(start, size)
+        self.window_start, self.window_end = start, start + len(self.window)
+        return 0
+
+    @cython.ccall
+    def read(self, start: cython.longlong, end: cython.longlong) -> bytes:
+        if self.window_start <= start and end <= self.window_end:
+            return self.window[start - self.window_start : end - self.window_start]
+        return self.source.read(start, end - start)  # type: ignore[no-any-return]
+
+    @cython.ccall
+    def line_end(self, start: cython.longlong) -> cython.longlong:
+        """Where the next LF is, or -1."""
+        data: bytes = self.window
+        at: cython.longlong = start
+        if start >= self.window_start:
+            while at < self.window_end:
+                if data[at - self.window_start] == 10:
+                    return at
+                at += 1
+        return self.source.find(b"\n", at)  # type: ignore[no-any-return]
+
+    def argument_span(self, at: int) -> tuple[int, int, int]:
+        """The opcode at a place that was walked, and its argument's range."""
+        head = self.read(at, at + 9)
+        opcode = opcodes.BY_CODE[head[0]]
+        if opcode.argument is Argument.LINES:
+            return head[0], at + 1, self.line_end(at + 1)
+        if opcode.argument is Argument.FIXED:
+            return head[0], at + 1, at + 1 + opcode.width
+        start = at + 1 + opcode.width
+        return head[0], start, start + int.from_bytes(head[1 : 1 + opcode.width], "little")
+
+    def number_of(self, module: str, name: str) -> int:
+        if (module, name) not in self._numbers:
+            self._numbers[module, name] = len(self.names)
+            self.names.append(Name(module, name))
+        return self._numbers[module, name]  # type: ignore[no-any-return]
+
+    def forget_names_from(self, number: int) -> None:
+        for known in self.names[number:]:
+            del self._numbers[known.module, known.name]
+        del self.names[number:]
+
+
+@cython.final
+@cython.cclass
+class Walk:
+    """One pass over the pickle that begins at `start`, reading nothing from `limit` on.
+
+    A replay goes over the opcodes of one value again, to see its parts. It changes no memo.
+    """
+
+    context = cython.declare(Context, visibility="readonly")
+    memo = cython.declare(Memo, visibility="readonly")
+    start = cython.declare(cython.longlong, visibility="readonly")
+    limit = cython.declare(cython.longlong, visibility="readonly")
+    # After STOP; or the start of the opcode that failed.
+    position = cython.declare(cython.longlong, visibility="readonly")
+    fault = cython.declare(object, visibility="readonly")
+    protocol = cython.declare(cython.int, visibility="readonly")
+    declares_protocol = cython.declare(cython.bint, visibility="readonly")
+    has_str2 = cython.declare(cython.bint, visibility="readonly")
+    # A Python 2 str beyond ASCII that is not the data of an array or a date.
+    has_wide_str2 = cython.declare(cython.bint, visibility="readonly")
+    has_buffers = cython.declare(cython.bint, visibility="readonly")
+    has_persistent_ids = cython.declare(cython.bint, visibility="readonly")
+    has_references = cython.declare(cython.bint, visibility="readonly")
+    odd_batches = cython.declare(cython.bint, visibility="readonly")  # `sealed` means nothing
+    first_slot = cython.declare(cython.longlong, visibility="readonly")
+    steps = cython.declare(cython.longlong, visibility="readonly")
+    frames = cython.declare(object, visibility="readonly")  # where each FRAME opcode is
+    # The first parts of the bottom value: what made it, what was attached to it, and its state.
+    operands = cython.declare(list, visibility="readonly")
+    items = cython.declare(list, visibility="readonly")
+    state = cython.declare(Entry, visibility="readonly")
+
+    _stack: list  # type: ignore[type-arg]
+    _top: cython.Py_ssize_t  # how many entries are in use
+    _fence: cython.Py_ssize_t  # the index of the last MARK, or -1
+    _frame_end: cython.longlong
+    _replay: cython.bint
+    _most_parts: cython.Py_ssize_t
+    _recent: cython.longlong[8]  # type: ignore[type-arg,valid-type]
+
+    def __init__(
+        self,
+        context: Context,
+        memo: Memo,
+        start: int,
+        limit: int,
+        replay: bool = False,
+        most_parts: int = 24,
+    ) -> None:
+        self.context, self.memo, self.start, self.limit = context, memo, start, limit
+        self._replay, self._most_parts = replay, most_parts
+        self.position, self.fault, self.steps, self.first_slot = start, None, 0, -1
+        self.protocol, self.declares_protocol, self.odd_batches = 0, False, False
+        self.has_str2 = self.has_buffers = self.has_persistent_ids = self.has_references = False
+        self.has_wide_str2 = False
+        self.frames, self.operands, self.items, self.state = array("q"), [], [], None
+        self._stack, self._top, self._fence, self._frame_end = [], 0, -1, 0
+        self._recent = [0, 0, 0, 0, 0, 0, 0, 0]
+
+    @property
+    def stack(self) -> list[Entry]:
+        return self._stack[: self._top]
+
+    @property
+    def trusted_end(self) -> int:
+        """Before the opcodes that may only look like opcodes, because noise follows them."""
+        if self.steps < DOUBTED_OPCODES:
+            return self.start
+        return self._recent[(self.steps - DOUBTED_OPCODES) & 7]  # type: ignore[no-any-return]
+
+    def run(self, first_items_only: bool = False) -> Walk:
+        try:
+            self._loop(first_items_only)
+        except FaultError as fault:
+            self.fault = fault.with_traceback(None)
+        return self
+
+    @cython.cfunc
+    def _loop(self, first_items_only: cython.bint) -> cython.int:
+        context: Context = self.context
+        at: cython.longlong
+        body: cython.longlong
+        end: cython.longlong
+        number: cython.ulonglong
+        code: cython.int
+        action: cython.int
+        width: cython.int
+        index: cython.int
+        while True:
+            at = self.position
+            if at >= self.limit:
+                if self._replay:
+                    return 0
+                raise FaultError("the pickle has no end", True)
+            if at < context.window_start or at + 9 > context.window_end:
+                self._fill(at)
+            code = context.window[at - context.window_start]
+            action, width = ACTIONS[code], WIDTHS[code]
+            if action == 0:
+                raise FaultError(f"byte 0x{code:02x} is not a pickle opcode")
+
+            number, body = 0, at + 1
+            if ARGUMENTS[code] == LINES:
+                end = self._lines(code, body)
+                if action == DO_PUT or action == DO_GET:
+                    number = self._decimal(body, end - 1)
+            else:
+                end = body + width
+                if end > self.limit:
+                    raise FaultError("an opcode is cut short", True)
+                for index in range(width):
+                    number = number << 8 | context.window[end - 1 - index - context.window_start]
+                if ARGUMENTS[code] == COUNTED:
+                    body = end
+                    # Every pickler checks that a length fits, so a wilder one is noise.
+                    end += min(number, cython.cast(cython.ulonglong, START_MASK))
+            if at < self._frame_end < end:
+                raise FaultError("a value runs over the end of its frame")
+            if end > self.limit:
+                raise FaultError("a value is cut short", True)
+            if PROTOCOLS[code] > self.protocol and not self.declares_protocol:
+                self.protocol = PROTOCOLS[code]
+
+            if action == DO_PUT:
+                self._put(self.memo.size if width == 0 else number, end, width == 0)
+            elif action == DO_ATOM:
+                if KINDS[code] == TEXT and ARGUMENTS[code] == COUNTED:
+                    self._check_text(body, end)
+                elif KINDS[code] == STR2:
+                    self._note_str2(code, body, end)
+                self._push(KINDS[code], at, end)
+            elif action == DO_GET:
+                self._get(number, at, end)
+            elif action == DO_COLLECT or action == DO_EMPTY:
+                self._collect(code, at, end)
+            elif action == DO_MARK:
+                self._push(MARK, at, end).count = self._fence
+                self._fence = self._top - 1
+            elif action == DO_CALL:
+                self._call(code, end)
+            elif action == DO_BUILD:
+                end = self._build(end)
+            elif action == DO_ATTACH:
+                self._attach(code, end)
+                if first_items_only and len(self.items) >= self._most_parts:
+                    return 0
+            elif self._rare(code, at, end, number):
+                self.position = end
+                return 0
+            self._recent[self.steps & 7] = at
+            self.steps += 1
+            self.position = end
+
+    @cython.cfunc
+    def _fill(self, at: cython.longlong) -> cython.int:
+        context: Context = self.context
+        if not context.window_start <= at < context.window_end == context.source.size:
+            context.load(at)
+        return 0
+
+    @cython.cfunc
+    def _lines(self, code: cython.int, start: cython.longlong) -> cython.longlong:
+        """The end of an argument that is one or two lines, after checking the first."""
+        stop: cython.longlong = self.context.line_end(start)
+        end: cython.longlong = stop
+        if WIDTHS[code] == 2 and stop >= 0:
+            end = self.context.line_end(stop + 1)
+        if end < 0 or end >= self.limit:
+            raise FaultError("a line is cut short", True)
+        if code == ord("V") or code == ord("P"):
+            return end + 1
+        last = self.context.read(stop - 1, stop)
+        if last == b"\r":
+            raise FaultError(WINDOWS_LINE_END)
+        if code == ord("S"):
+            sound = (
+                last in b"'\"" and stop - start > 1 and self.context.read(start, start + 1) == last
+            )
+        elif ACTIONS[code] == DO_ATOM:
+            pattern = _FLOAT if code == ord("F") else _NUMBER
+            sound = pattern.fullmatch(self.context.read(start, min(stop, start + 400))) is not None
+        else:
+            sound = end - start <= LONGEST_NAME
+        if not sound:
+            raise FaultError(f"a malformed {opcodes.BY_CODE[code].name} line")
+        return end + 1
+
+    @cython.cfunc
+    def _decimal(self, start: cython.longlong, end: cython.longlong) -> cython.longlong:
+        digits = self.context.read(start, end)
+        if not digits.isdigit() or len(digits) > 12:
+            raise FaultError("a malformed memo index")
+        return int(digits)
+
+    @cython.cfunc
+    def _check_text(self, start: cython.longlong, end: cython.longlong) -> cython.int:
+        context: Context = self.context
+        at: cython.longlong = start
+        if end - start > WINDOW:
+            return 0
+        if end <= context.window_end:
+            while at < end and context.window[at - context.window_start] < 128:
+                at += 1
+        if at < end:
+            try:
+                context.read(at, end).decode("utf-8", "surrogatepass")
+            except UnicodeDecodeError:
+                raise FaultError("text that is not UTF-8") from None
+        return 0
+
+    @cython.cfunc
+    def _note_str2(
+        self, code: cython.int, start: cython.longlong, end: cython.longlong
+    ) -> cython.int:
+        self.has_str2 = True
+        if self.has_wide_str2:
+            return 0
+        head = self.context.read(start, min(end, start + 4096))
+        if head.isascii() and not (code == ord("S") and b"\\x" in head):
+            return 0
+        # Raw data comes right after its dtype, or as the argument of a date's class.
+        before: Entry
+        for before in self._stack[max(0, self._top - 2) : self._top]:
+            if before.kind == GLOBAL or (before.kind == CALL and before.is_reference):
+                return 0
+            if before.name >= 0 and self.context.names[before.name].name == "dtype":
+                return 0
+        self.has_wide_str2 = True
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    def _at(self, index: cython.Py_ssize_t) -> Entry:
+        return cython.cast(Entry, self._stack[index])
+
+    @cython.cfunc
+    def _push(self, kind: cython.int, start: cython.longlong, end: cython.longlong) -> Entry:
+        if self._top == len(self._stack):
+            self._stack.append(Entry())
+        entry: Entry = self._at(self._top)
+        self._top += 1
+        entry.kind, entry.start, entry.end = kind, start, end
+        entry.count, entry.name, entry.slot = 0, -1, -1
+        entry.height = entry.filled_as = 0
+        entry.sealed = entry.built = entry.is_reference = False
+        return entry
+
+    @cython.cfunc
+    def _first_operand(self, count: cython.int) -> cython.Py_ssize_t:
+        if count == MARKED:
+            if self._fence < 0:
+                raise FaultError("an opcode needs a MARK that is not there")
+            return self._fence + 1
+        if self._top - count <= self._fence:
+            raise FaultError("an opcode needs more values than there are")
+        return self._top - count
+
+    @cython.cfunc
+    def _drop_from(self, index: cython.Py_ssize_t) -> cython.int:
+        if self._fence >= index:
+            self._fence = self._at(index).count
+        self._top = index
+        return 0
+
+    @cython.cfunc
+    def _replace(
+        self, code: cython.int, first: cython.Py_ssize_t, at: cython.longlong, end: cython.longlong
+    ) -> Entry:
+        """Swaps the operands, and their MARK, for the value that they make."""
+        base: cython.Py_ssize_t = first - 1 if OPERANDS[code] == MARKED else first
+        start: cython.longlong = self._at(base).start if base < self._top else at
+        if base == 0:
+            self.operands, self.items, self.state = [], [], None
+            self._note(self.operands if ACTIONS[code] != DO_COLLECT else self.items, first)
+        self._drop_from(base)
+        return self._push(KINDS[code], start, end)
+
+    @cython.cfunc
+    def _note(self, parts: list, first: cython.Py_ssize_t) -> cython.int:  # type: ignore[type-arg]
+        while first < self._top and len(parts) < self._most_parts:
+            parts.append(Entry().take(self._at(first)))
+            first += 1
+        return 0
+
+    @cython.cfunc
+    def _remember(self, entry: Entry) -> cython.int:
+        if entry.slot < 0 or entry.is_reference or self._replay:
+            return 0
+        length: cython.longlong = entry.end - entry.start
+        place: cython.longlong = entry.name if entry.kind == GLOBAL else entry.start & START_MASK
+        if length > LENGTH_MASK:
+            length = 0
+        return self.memo.put(entry.slot, place << 23 | length << 5 | entry.kind)
+
+    @cython.cfunc
+    def _put(self, slot: cython.longlong, end: cython.longlong, implied: cython.bint) -> cython.int:
+        entry: Entry = self._at(self._first_operand(1))
+        entry.end = end
+        if self._replay or (implied and self.memo.frozen):
+            return 0
+        if self.first_slot < 0:
+            self.first_slot = slot
+        if entry.is_reference:
+            return self.memo.put(slot, self.memo.get(entry.slot))
+        entry.slot = slot
+        return self._remember(entry)
+
+    @cython.cfunc
+    def _get(self, slot: cython.longlong, at: cython.longlong, end: cython.longlong) -> cython.int:
+        cell: cython.longlong = self.memo.get(slot)
+        if cell == 0:
+            raise FaultError(MISSING_MEMO)
+        entry: Entry = self._push(cell & KIND_MASK, at, end)
+        entry.slot, entry.is_reference, self.has_references = slot, True, True
+        if entry.kind == GLOBAL:
+            entry.name = cell >> 23
+        return 0
+
+    @cython.cfunc
+    def _collect(self, code: cython.int, at: cython.longlong, end: cython.longlong) -> cython.int:
+        first: cython.Py_ssize_t = self._first_operand(OPERANDS[code])
+        count: cython.Py_ssize_t = self._top - first
+        height: cython.int = 0
+        index: cython.Py_ssize_t
+        if KINDS[code] == DICT:
+            if count & 1:
+                raise FaultError("a key without a value")
+            count >>= 1
+        elif OPERANDS[code] != MARKED:
+            for index in range(first, self._top):
+                height = max(height, self._at(index).height + 1)
+        entry: Entry = self._replace(code, first, at, end)
+        entry.count, entry.height = count, height
+        return 0
+
+    @cython.cfunc
+    def _attach(self, code: cython.int, end: cython.longlong) -> cython.int:
+        marked: cython.bint = OPERANDS[code] == MARKED
+        first: cython.Py_ssize_t = self._first_operand(OPERANDS[code])
+        below: cython.Py_ssize_t = first - 2 if marked else first - 1
+        count: cython.Py_ssize_t = self._top - first
+        kind: cython.int = KINDS[code]
+        if below < 0 or (self._at(below).kind != kind and self._at(below).kind != CALL):
+            raise FaultError("items without a container")
+        if kind == DICT:
+            if count & 1:
+                raise FaultError("a key without a value")
+            count >>= 1
+        target: Entry = self._at(below)
+        if below == 0:
+            self._note(self.items, first)
+        self._drop_from(below + 1)
+        if target.sealed and target.filled_as == kind:
+            self.odd_batches = True
+        target.count += count
+        target.end, target.filled_as = end, kind
+        target.sealed = self.protocol > 0 and count < BATCH
+        if target.name >= 0:
+            cython.cast(Name, self.context.names[target.name]).filled_as = kind
+        return self._remember(target)
+
+    @cython.cfunc
+    def _call(self, code: cython.int, end: cython.longlong) -> cython.int:
+        first: cython.Py_ssize_t = self._first_operand(OPERANDS[code])
+        callee: Entry = self._at(first)
+        if callee.kind < GLOBAL or self._at(first + 1).kind != TUPLE:
+            raise FaultError("a call without a function or its arguments")
+        return self._called(code, first, callee.name if callee.kind == GLOBAL else -1, end)
+
+    @cython.cfunc
+    def _called(
+        self,
+        code: cython.int,
+        first: cython.Py_ssize_t,
+        name: cython.Py_ssize_t,
+        end: cython.longlong,
+    ) -> cython.int:
+        self._replace(code, first, 0, end).name = name
+        if name >= 0 and not self._replay:
+            cython.cast(Name, self.context.names[name]).calls += 1
+        return 0
+
+    @cython.cfunc
+    def _build(self, end: cython.longlong) -> cython.longlong:
+        below: cython.Py_ssize_t = self._first_operand(2)
+        target: Entry = self._at(below)
+        if target.kind < GLOBAL:
+            raise FaultError("a state without an object")
+        if target.kind == CALL and target.name >= 0:
+            callee: Name = cython.cast(Name, self.context.names[target.name])
+            callee.gets_state = True
+            if callee.has_inline_data:
+                if end < self._frame_end:
+                    raise FaultError("an array inside a frame")
+                end = self.context.skip_inline(self, self._at(below + 1), end)
+        if below == 0:
+            self.state = Entry().take(self._at(1))
+        self._top -= 1
+        target.end, target.built = end, True
+        self._remember(target)
+        return end
+
+    @cython.cfunc
+    def _rare(
+        self, code: cython.int, at: cython.longlong, end: cython.longlong, number: cython.ulonglong
+    ) -> cython.bint:
+        """The opcodes that are too few to matter for speed. True after STOP."""
+        opcode = opcodes.BY_CODE[code]
+        action = opcode.action
+        first: cython.Py_ssize_t = self._first_operand(OPERANDS[code])
+        if action is Action.STOP:
+            if self._top != 1 or self._fence >= 0:
+                raise FaultError("the pickle stops before its value is whole")
+            if end < self._frame_end:
+                raise FaultError("the pickle stops inside a frame")
+            return True
+        if action is Action.FRAME:
+            if at < self._frame_end or number > cython.cast(cython.ulonglong, START_MASK):
+                raise FaultError("a frame of the wrong length")
+            if not self._replay:
+                self._frame_end = end + number
+                self.frames.append(at)
+        elif action is Action.PROTO:
+            if at != self.start:
+                raise FaultError("another pickle starts inside this one")
+            if number > 5:
+                raise FaultError(f"there is no protocol {number}")
+            self.protocol, self.declares_protocol = number, True
+        elif action is Action.GLOBAL:
+            name = self._named(opcode, first, at, end, number)
+            self._replace(code, first, at, end).name = name
+        elif action is Action.INSTANCE:
+            if opcode.name == "INST":
+                self._called(code, first, self._named(opcode, first, at, end, number), end)
+            elif first < self._top and self._at(first).kind == GLOBAL:
+                self._called(code, first, self._at(first).name, end)
+            else:
+                raise FaultError("an instance without a class")
+        elif action is Action.EXTERNAL:
+            if opcode.name == "NEXT_BUFFER":
+                self.has_buffers = True
+            else:
+                self.has_persistent_ids = True
+            self._replace(code, first, at, end)
+        elif action is Action.POP:
+            if first == 0:
+                raise FaultError("an opcode needs more values than there are")
+            self._drop_from(first - 1)
+        elif action is Action.DUP:
+            original: Entry = self._at(self._first_operand(1))
+            self._push(original.kind, at, end).name = original.name
+        else:  # READONLY_BUFFER
+            self._at(self._first_operand(1)).end = end
+        return False
+
+    def _named(self, opcode: opcodes.Opcode, first: int, at: int, end: int, number: int) -> int:
+        if opcode.argument is Argument.LINES:
+            module, name, _ = self.context.read(at + 1, end).decode("utf-8", "replace").split("\n")
+        elif opcode.operands:
+            module, name = self._name_part(self._at(first)), self._name_part(self._at(first + 1))
+        else:
+            module, name = opcodes.EXTENSION_MODULE, str(number)
+        if not module or not name:
+            raise FaultError("a global without a name")
+        return self.context.number_of(module, name)
+
+    def _name_part(self, entry: Entry) -> str:
+        if entry.kind == TEXT:
+            at = self.memo.span(entry.slot)[0] if entry.is_reference else entry.start
+            code, start, end = self.context.argument_span(at)
+            if KINDS[code] == TEXT and end - start <= LONGEST_NAME:
+                return self.context.read(start, end).decode("utf-8", "replace")
+        raise FaultError("a global whose name is not text")

@@ -1,0 +1,37 @@
+"""Lets a front end watch long reads without being passed down through every call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Watcher = Callable[[str, int, int], None]
+
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+_stage: ContextVar[str] = ContextVar("stage", default="reading")
+
+
+@contextmanager
+def watched_by(watcher: Watcher) -> Iterator[None]:
+    """Calls `watcher(stage, position, size)` as files are read."""
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+@contextmanager
+def stage(name: str) -> Iterator[None]:
+    token = _stage.set(name)
+    try:
+        yield
+    finally:
+        _stage.reset(token)
+
+
+def reached(position: int, size: int) -> None:
+    watcher = _watcher.get()
+    if watcher is not None:
+        watcher(_stage.get(), position, size)

@@ -1,0 +1,92 @@
+"""A TFRecord file as runs of sound records and the gaps between them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fixdata.formats.report import Gap
+from fixdata.formats.runs import ZEROS, Row
+from fixdata.formats.source import WINDOW, Source
+from fixdata.formats.tfrecord.frames import BAD_HEADER, HEADER, OVERHEAD, Frames
+
+# The search for the next record checks at most this many times the file's size.
+_SEARCH_EFFORT = 8
+
+
+@dataclass(kw_only=True)
+class Records(Row):
+    source: Source
+    search_abandoned: bool = False
+
+    def payloads(self) -> Iterator[bytes]:
+        frames = Frames(self.source)
+        for run in self.runs:
+            yield from frames.payloads(run.start, run.end)
+
+
+def starts_with_header(source: Source) -> bool:
+    return Frames(source).declared_length(0) != BAD_HEADER
+
+
+def has_record_near_start(source: Source) -> bool:
+    """For a file whose first header is damaged."""
+    frames = Frames(source)
+    start = frames.next_header(0, 4 * WINDOW)
+    return start >= 0 and frames.run(start, start + 1)[1] > 0
+
+
+def survey(source: Source) -> Records:
+    found, frames, size = Records(source=source), Frames(source), source.size
+    search, position = _Search(frames, size), 0
+    while position < size:
+        end, count = frames.run(position, size)
+        found.add(position, end, count)
+        if end == size:
+            break
+        length = frames.declared_length(end)
+        position = search.next_record(end, length)
+        reason, is_cut = _cause(source, end, length, position)
+        found.gaps.append(Gap(end, position, reason))
+        found.cut = is_cut
+    found.search_abandoned = search.effort < 0
+    return found
+
+
+def _cause(source: Source, start: int, length: int, resumed: int) -> tuple[str, bool]:
+    """Why the record at `start` is lost, and whether the writing stopped there."""
+    end = start + (HEADER if length == BAD_HEADER else length + OVERHEAD)
+    if resumed == source.size:
+        zeros = source.zeros_start()
+        if end > source.size and source.size - zeros < OVERHEAD:
+            return "the last record is cut short", True
+        if zeros < end:
+            return f"the file ends in {ZEROS} from byte {max(zeros, start):,}", True
+    if length == BAD_HEADER:
+        is_zeros = not source.read(start, HEADER).strip(b"\0")
+        return ZEROS if is_zeros else "a record's length fails its CRC", False
+    if resumed < min(end, source.size):
+        return "a record is torn, and others follow it", False
+    return "a record's data fails its CRC", False
+
+
+class _Search:
+    def __init__(self, frames: Frames, size: int) -> None:
+        self._frames, self._size = frames, size
+        self.effort = _SEARCH_EFFORT * size + WINDOW
+
+    def next_record(self, bad: int, length: int) -> int:
+        """Where the next sound record after a bad one starts; the file's size if none does."""
+        position = bad + 1
+        # While headers are sound, they say which bytes are payload, where records may be stored.
+        payload_end = bad if length == BAD_HEADER else bad + length + OVERHEAD
+        while self.effort >= 0 and (start := self._frames.next_header(position, self._size)) >= 0:
+            end, count = self._frames.run(start, max(payload_end, start + 1))
+            if count and (end >= payload_end or (end == self._size and start != bad + HEADER)):
+                return start
+            declared_end = start + self._frames.declared_length(start) + OVERHEAD
+            if start >= payload_end:
+                bad, payload_end = start, declared_end
+            self.effort -= max(end, declared_end) - start
+            position = max(end, start + 1)
+        return self._size
