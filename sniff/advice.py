@@ -1,0 +1,208 @@
+"""Why a file does not load, and what to do next. A command always ends its sentence."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterator
+
+from fixdata.formats import extensions, npy, npz
+from fixdata.formats.pickles.stream import Pickles
+from fixdata.formats.tfrecord.stream import Records
+from fixdata.formats.torch import Checkpoint
+from fixdata.formats.words import counted, listed
+from fixdata.sniff.finding import DATA_FORMATS, Finding
+from fixdata.sniff.needs import Needs
+
+NOUNS = {
+    "npy": "an npy file",
+    "npz": "an npz archive",
+    "pickle": "a pickle",
+    "joblib": "a joblib file",
+    "tfrecord": "a TFRecord file",
+    "torch": "a torch checkpoint",
+    "parquet": "a Parquet file",
+    "safetensors": "a safetensors file",
+}
+_LOADERS = {
+    "npy": "numpy.load",
+    "npz": "numpy.load",
+    "pickle": "pickle.load",
+    "joblib": "joblib.load",
+    "tfrecord": "tf.data.TFRecordDataset",
+    "torch": "torch.load",
+    "parquet": "pyarrow.parquet.read_table",
+    "safetensors": "safetensors' load_file",
+}
+
+
+def command(verb: str, path: str, *options: str) -> str:
+    safe = os.path.join(".", path) if path.startswith("-") else path
+    return shlex.join(["fixdata", verb, safe, *options])
+
+
+def migrate_command(path: str, extension: str, *options: str) -> str:
+    folder, name = os.path.split(path)
+    output = os.path.join(folder, f"{extensions.split_name(name)[0].lstrip('-')}.new{extension}")
+    return command("migrate", path, "-o", output, *options)
+
+
+def extension_matches(found: Finding, path: str) -> bool | None:
+    suggested = extensions.suggested_format(path)
+    if suggested is None:
+        return None
+    return suggested == found.format or (suggested, found.format) in (
+        ("joblib", "pickle"),
+        ("jsonl", "json"),
+    )
+
+
+def damage_sentence(found: Finding) -> str:
+    gap, more = found.gaps[0], len(found.gaps) - 1
+    if found.conversion:
+        return f"The file is damaged: {found.conversion}."
+    unit = "unpacked byte" if found.codecs else "byte"
+    others = f", and in {counted(more, 'more place')}" if more else ""
+    verdict = "cut short" if found.state == "truncated" else "damaged"
+    return f"The file is {verdict} at {unit} {gap.start:,} ({gap.reason}){others}."
+
+
+def advice_on(found: Finding, path: str, needs: Needs) -> list[str]:
+    if found.is_damaged and found.layout is not None:
+        repair = f"To get back all that is complete, run: {command('repair', path)}"
+        return [damage_sentence(found), repair]
+    if found.advice:
+        return [found.advice]
+    return [*_wrong_loader(found, path), *_layout_causes(found, path), *_name_causes(path, needs)]
+
+
+def _wrong_loader(found: Finding, path: str) -> Iterator[str]:
+    suggested = extensions.suggested_format(path)
+    if extension_matches(found, path) is False and suggested:
+        cause = (
+            f"The name suggests {NOUNS.get(suggested, suggested)}, but this is "
+            f"{NOUNS[found.format]}, which {_LOADERS[found.format]} reads."
+        )
+        extension = extensions.split_name(os.path.basename(path))[1]
+        if suggested in DATA_FORMATS and suggested != "torch":
+            cause += f" To make it what its name says, run: {migrate_command(path, extension)}"
+        yield cause
+    loader_unpacks = found.format == "joblib" and found.compression != "zstd"
+    if found.codecs and not loader_unpacks:
+        packing = " and then ".join(codec.name for codec in reversed(found.codecs))
+        hidden = "" if extensions.suggested_codec(path) else ", though its name does not say so"
+        loader = _LOADERS[found.format]
+        yield f"The file is compressed with {packing}{hidden}. {loader} does not detect that."
+    if found.extra_zlib_streams:
+        yield "It is several zlib streams in a row, and most loaders stop after the first."
+
+
+def _layout_causes(found: Finding, path: str) -> Iterator[str]:
+    layout = found.layout
+    if isinstance(layout, Pickles) and layout.count > 1:
+        how = "one Unpickler must read them all" if layout.shared_memo else "each load reads one"
+        yield f"The file holds {layout.count:,} pickles in a row, and {how}."
+    if found.inner:
+        yield "Its value is bytes that hold another pickle, so it takes two loads."
+    if isinstance(layout, npy.Arrays) and layout.count > 1:
+        yield f"The file holds {layout.count:,} arrays in a row, and numpy.load(path) gives the first."
+    if isinstance(layout, npy.Arrays | npz.Members):
+        if layout.globals:
+            yield (
+                "It holds Python objects, so numpy.load needs allow_pickle=True, which can run "
+                f"code. For a file that does not, run: {migrate_command(path, '.npz')}"
+            )
+        if layout.longest_header > npy.NUMPY_MAX_HEADER:
+            yield "Its header is longer than numpy.load accepts without max_header_size."
+    if isinstance(layout, Checkpoint):
+        if layout.is_script:
+            yield "This is a TorchScript model, which holds code. torch.jit.load opens it."
+        if any(storage.device != "cpu" for storage in layout.storages.values()):
+            yield "Its tensors were saved on a GPU. Without one, torch.load needs map_location='cpu'."
+    elif any(layer.has_persistent_ids for layer in found.pickles):
+        if any(module.startswith("torch") for module, _ in found.globals):
+            yield (
+                "This is the data.pkl of a torch checkpoint, without the tensors that lay beside it. "
+                "Give torch.load the whole zip, and do not unpack it."
+            )
+        else:
+            yield "It refers to data outside itself, which only the program that wrote it can find."
+    if any(layer.has_buffers for layer in found.pickles):
+        yield "Its arrays were saved out of band. pickle.load needs them, as its buffers argument."
+    if found.has_str2 and not isinstance(layout, Checkpoint):
+        yield (
+            "Python 2 wrote it, and Python 3 fails on its strings and arrays unless it is given an "
+            f"encoding. To bring it up to date, run: {migrate_command(path, '.pkl')}"
+        )
+    if any(layer.protocol == 5 for layer in found.pickles):
+        yield (
+            "Protocol 5 needs Python 3.8 or later. For an older Python, run: "
+            + migrate_command(path, ".pkl", "--protocol", "4")
+        )
+
+
+def _name_causes(path: str, needs: Needs) -> Iterator[str]:
+    if any(name.startswith("numpy._core") for name in needs.all):
+        yield (
+            'numpy 2 wrote it, and numpy before 1.26 fails with "No module named numpy._core". '
+            f"For a file that both load, run: {migrate_command(path, '.pkl')}"
+        )
+    if needs.in_script:
+        yield (
+            f"It needs {listed(needs.in_script, 3)}, from the script that saved it. Define that in "
+            "the script that loads it, or say which module has it now: "
+            + migrate_command(path, ".pkl", "--rename", f"{needs.in_script[0]}=MODULE.CLASS")
+        )
+    if old_pandas := [name for name in needs.removed if name.startswith("pandas")]:
+        yield (
+            f"It needs {listed(old_pandas, 3)}, which pandas has removed. "
+            f"To bring it up to date, run: {migrate_command(path, '.pkl')}"
+        )
+    if old_sklearn := [name for name in needs.removed if name.startswith("sklearn")]:
+        moves = sorted(
+            {name.rpartition(".")[0] for name in old_sklearn if ".externals" not in name}
+        )
+        options = [word for old in moves for word in ("--rename", f"{old}={_public_module(old)}")]
+        yield (
+            f"It needs {listed(old_sklearn, 3)}, which scikit-learn has moved or removed. To rewrite "
+            f"the names, run this, and check the model's results: "
+            + migrate_command(path, ".joblib", *options)
+        )
+    if needs.windows_paths:
+        yield (
+            "It holds a WindowsPath, which only Windows can make. To turn it into a PureWindowsPath, "
+            f"which loads anywhere, run: {migrate_command(path, '.pkl')}"
+        )
+    if others := needs.unknown + needs.not_installed:
+        yield (
+            f"A stock loader will import and call {listed(others, 3)}, so it needs that code and "
+            "your trust in the file. fixdata.load needs neither, and gives a Placeholder for each."
+        )
+
+
+def _public_module(old: str) -> str:
+    if old in ("sklearn.grid_search", "sklearn.cross_validation"):
+        return "sklearn.model_selection"
+    package, _, module = old.rpartition(".")
+    return f"{package}._classes" if module == "tree" else package
+
+
+def warnings_on(found: Finding, needs: Needs) -> list[str]:
+    warnings = []
+    if needs.run_code:
+        warnings.append(
+            f"The file names {listed(needs.run_code, 5)}, which can run code. Do not open it with "
+            "pickle, joblib, numpy or torch unless you trust it. fixdata has run nothing."
+        )
+    if isinstance(found.layout, Pickles | Records) and found.layout.search_abandoned:
+        warnings.append(
+            "The search for items after the damage was given up: too many false starts."
+        )
+    if isinstance(found.layout, npy.Arrays) and found.state == "intact":
+        zeros = found.source.size - found.source.zeros_start()
+        if 4096 <= zeros < found.source.size - found.layout.longest_header:
+            warnings.append(
+                f"The last {zeros:,} bytes are zeros. If the data should not end so, the writing "
+                "was interrupted; npy has no checksum that could tell."
+            )
+    return warnings

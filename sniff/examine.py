@@ -1,0 +1,165 @@
+"""Decides a file's format from its content, and walks it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fixdata.formats import compression, npy, npz, torch, zf, zips
+from fixdata.formats.compression import Codec
+from fixdata.formats.pickles import bytes_value
+from fixdata.formats.pickles.stream import Pickles
+from fixdata.formats.report import Gap
+from fixdata.formats.source import WINDOW, Source
+from fixdata.formats.tfrecord import stream as tfrecord
+from fixdata.formats.undo import UNDOINGS
+from fixdata.sniff import lookalikes, pickle_signs
+from fixdata.sniff.finding import DATA_FORMATS, Finding, Layout
+
+_MOST_CODECS = 3
+_CONVERSION_PROBE = 1 << 16
+
+
+def examine(source: Source) -> Finding:
+    found = _unpacked(source, _MOST_CODECS, quick=False)
+    if found.is_damaged or found.format in ("text", "unknown"):
+        return _with_conversion_undone(source, found) or found
+    return found
+
+
+def glance(source: Source) -> Finding:
+    """From the head of the file alone."""
+    found = _unpacked(source.slice(0, WINDOW), _MOST_CODECS, quick=True)
+    if found.format == "zeros" and source.size > WINDOW:
+        return lookalikes.unknown(source)
+    if found.format in DATA_FORMATS or source.size > WINDOW:
+        return found if found.state == "no-data" else replace(found, state="unchecked", gaps=[])
+    return found
+
+
+def _with_conversion_undone(source: Source, found: Finding) -> Finding | None:
+    for conversion, undo in UNDOINGS.items():
+        if not found.is_damaged:  # spare large text files the work
+            head = undo(source.slice(0, _CONVERSION_PROBE))
+            if head is None or glance(head).format not in DATA_FORMATS:
+                continue
+        restored = undo(source)
+        again = _unpacked(restored, _MOST_CODECS, quick=False) if restored else None
+        if again and again.layout and _is_verified(again, found):
+            gaps = [Gap(0, 0, conversion), *again.gaps]
+            return replace(again, state="corrupt", gaps=gaps, conversion=conversion)
+    return None
+
+
+def _is_verified(again: Finding, found: Finding) -> bool:
+    """A cut array has nothing to check an undoing against; opcodes and CRCs do."""
+    if again.state != "truncated":
+        return again.state == "intact"
+    if isinstance(again.layout, Pickles) and isinstance(found.layout, Pickles):
+        return again.layout.fault_position > found.layout.fault_position
+    return isinstance(again.layout, Pickles) or (again.format == "tfrecord" != found.format)
+
+
+def _unpacked(source: Source, layers_left: int, quick: bool) -> Finding:
+    # A TFRecord file starts with a length, which can look like any magic. Its CRC cannot.
+    if tfrecord.starts_with_header(source):
+        return _walked("tfrecord", source, tfrecord.survey(source))
+    head = source.read(0, lookalikes.HEAD)
+    if found := lookalikes.by_signature(source, head):
+        return found
+    zf_stream = zf.stream_of(source)
+    codec = compression.CODECS["zlib"] if zf_stream else compression.detect(head)
+    if codec and layers_left and (found := _inside(zf_stream or source, codec, layers_left, quick)):
+        return replace(found, is_zf=found.is_zf or zf_stream is not None)
+    found = _plain(source, head)
+    if found.state != "intact" and not (found.format == "pickle" and found.state == "truncated"):
+        return lookalikes.ruined_by_decoding(source, head) or found
+    return found
+
+
+def _inside(packed: Source, codec: Codec, layers_left: int, quick: bool) -> Finding | None:
+    unpacked = compression.unpack(packed, codec, most=WINDOW)
+    is_head_only = unpacked.source.size >= WINDOW
+    found = _unpacked(unpacked.source, layers_left - 1, quick or is_head_only)
+    is_data = found.format in (*DATA_FORMATS, "parquet", "safetensors", "json")
+    if is_head_only and is_data and not quick:
+        unpacked, is_head_only = compression.unpack(packed, codec), False
+        found = _unpacked(unpacked.source, layers_left - 1, quick)
+    if codec.weak_magic and not is_data and unpacked.state != "intact" and not is_head_only:
+        return None
+    is_joblib = found.format == "pickle" and codec.name == "zlib" and not found.codecs
+    found = replace(
+        found,
+        format="joblib" if is_joblib else found.format,
+        codecs=(codec, *found.codecs),
+        extra_zlib_streams=codec.name == "zlib" and unpacked.streams > 1,
+    )
+    if is_head_only:
+        return replace(found, state="unchecked", gaps=[]) if found.format == "zeros" else found
+    return _with_stream_damage(found, unpacked, packed)
+
+
+def _with_stream_damage(found: Finding, unpacked: compression.Unpacked, packed: Source) -> Finding:
+    size, state, reason = unpacked.source.size, unpacked.state, unpacked.reason
+    if state == "intact" and unpacked.packed_end < packed.zeros_start():
+        state, reason = "corrupt", "other bytes follow the compressed stream"
+    if state == "intact":
+        return found
+    gaps = list(found.gaps)
+    if gaps and found.state == "truncated":
+        gaps[-1] = replace(gaps[-1], reason=f"{gaps[-1].reason}, where {reason}")
+    else:
+        gaps.append(Gap(size, size, reason))
+    if found.layout is None and found.format != "json":
+        summary = f"a {found.compression} stream" + (f" of {found.summary}" if size else "")
+        advice = "Too little of the stream can be unpacked to tell what it held."
+        found = replace(found, format="unknown", summary=summary, advice=advice)
+    return replace(
+        found,
+        state="corrupt" if "corrupt" in (state, found.state) else "truncated",
+        gaps=gaps,
+        unverified=reason if unpacked.state == "corrupt" else found.unverified,
+    )
+
+
+def _walked(name: str, source: Source, layout: Layout) -> Finding:
+    return Finding(name, layout.state, source, layout, list(layout.gaps))
+
+
+def _plain(source: Source, head: bytes) -> Finding:
+    if len(head) > 1 and npy.MAGIC.startswith(head[: len(npy.MAGIC)]):
+        return _walked("npy", source, npy.survey(source))
+    if head.startswith((zips.LOCAL, zips.END)):
+        archive = zips.survey(source)
+        if folder := torch.folder_of(archive):
+            return _walked("torch", source, torch.survey_zip(archive, folder))
+        if npz.is_npz(archive):
+            return _walked("npz", source, npz.survey(archive))
+        return lookalikes.other_zip(archive)
+    if torch.is_legacy(head):
+        return _walked("torch", source, torch.survey_legacy(source))
+    if pickles := pickle_signs.as_pickles(source, head):
+        return _of_pickles(source, pickles)
+    if found := lookalikes.as_text(source, head):
+        return found
+    if source.zeros_start() == 0:
+        return lookalikes.all_zeros(source)
+    if tfrecord.has_record_near_start(source):
+        return _walked("tfrecord", source, tfrecord.survey(source))
+    if pickles := pickle_signs.behind_damage(source):
+        return _of_pickles(source, pickles)
+    return lookalikes.unknown(source)
+
+
+def _of_pickles(source: Source, pickles: Pickles) -> Finding:
+    found = _walked("joblib" if pickles.has_joblib_arrays else "pickle", source, pickles)
+    only = (pickles.first, pickles.first_broken)[pickles.count == 0] if pickles.count < 2 else None
+    value = bytes_value.sole_value(only) if only else None
+    inner = value.pickles() if value else None
+    if pickles.count == 0:  # all before the fault may be saved, so the loss starts there
+        found.gaps[0] = replace(found.gaps[0], start=pickles.fault_position)
+        if value and value.is_torn and value.is_verbatim and inner and inner.gaps:
+            offset = value.at + 1 + value.opcode.width
+            found.gaps[0] = replace(found.gaps[0], start=offset + inner.fault_position)
+    elif inner and inner.gaps:
+        inner = None  # whole bytes that only begin like a pickle
+    return replace(found, inner=inner)

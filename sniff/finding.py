@@ -1,0 +1,67 @@
+"""What examining a file found. Repair and migrate start from this."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from fixdata.formats.compression import Codec
+from fixdata.formats.npy import Arrays
+from fixdata.formats.npz import Members
+from fixdata.formats.pickles.stream import Pickles
+from fixdata.formats.report import Gap
+from fixdata.formats.source import Source
+from fixdata.formats.tfrecord.stream import Records
+from fixdata.formats.torch import Checkpoint
+
+Layout = Pickles | Records | Arrays | Members | Checkpoint
+DATA_FORMATS = ("npy", "npz", "pickle", "joblib", "tfrecord", "torch")
+DAMAGED = ("truncated", "corrupt")
+
+
+@dataclass(frozen=True)
+class Finding:
+    format: str
+    state: str
+    source: Source  # unpacked, and with a text conversion undone
+    layout: Layout | None = None
+    gaps: list[Gap] = field(default_factory=list)
+    codecs: tuple[Codec, ...] = ()  # the outermost first
+    is_zf: bool = False
+    extra_zlib_streams: bool = False
+    inner: Pickles | None = None  # in a pickle whose value is only bytes
+    summary: str = ""  # of a look-alike
+    advice: str = ""  # likewise
+    conversion: str = ""  # what a text-mode copy did to the file
+    unverified: str = ""  # why some of the unpacked bytes are wrong, nobody knows which
+
+    @property
+    def is_damaged(self) -> bool:
+        return self.state in DAMAGED
+
+    @property
+    def compression(self) -> str | None:
+        return self.codecs[0].name if self.codecs else None
+
+    @property
+    def pickles(self) -> list[Pickles]:
+        """Every walked pickle layer, the outermost first."""
+        match self.layout:
+            case Pickles():
+                return [self.layout, self.inner] if self.inner else [self.layout]
+            case Arrays(objects=Pickles() as objects):
+                return [objects]
+            case Checkpoint():
+                return [self.layout.pickles]
+        return []
+
+    @property
+    def globals(self) -> set[tuple[str, str]]:
+        if isinstance(self.layout, Arrays | Members):
+            return self.layout.globals
+        return {name for layer in self.pickles for name in layer.globals}
+
+    @property
+    def has_str2(self) -> bool:
+        if isinstance(self.layout, Members):
+            return self.layout.has_str2
+        return any(layer.has_str2 for layer in self.pickles)
