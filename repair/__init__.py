@@ -1,0 +1,1 @@
+"""Damaged bytes in, valid bytes of the same format out."""

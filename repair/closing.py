@@ -1,0 +1,388 @@
+"""Closes a cut pickle: keeps its bytes up to the last finished item and ends what is open."""
+
+from __future__ import annotations
+
+import struct
+from bisect import bisect_left
+from dataclasses import dataclass, field, replace
+
+from fixdata.formats.dtypes import ArrayLayout
+from fixdata.formats.limits import check_depth
+from fixdata.formats.pickles import bytes_value, names, spine
+from fixdata.formats.pickles.bytes_value import BytesValue
+from fixdata.formats.pickles.inline import InlineArray, TornArrayError
+from fixdata.formats.pickles.likeness import Evidence, alike
+from fixdata.formats.pickles.opcodes import BY_CODE, CODE, Argument, Kind
+from fixdata.formats.pickles.spine import Open, Role
+from fixdata.formats.pickles.view import STRINGS
+from fixdata.formats.pickles.walk import Entry, Walk
+from fixdata.formats.source import Joined, Source
+from fixdata.formats.words import child_path, counted
+from fixdata.repair.mended import WHOLE_VALUE
+
+_FRAME_HEADER = 9
+# Below protocol 4, or in Python 2, these are made from one finished list or dict.
+_MADE_FROM_ONE = (
+    "builtins.set",
+    "builtins.frozenset",
+    "collections.deque",
+    "collections.OrderedDict",
+    "collections.Counter",
+)
+# With part of their state these do not load.
+_NEED_ALL_STATE = ("numpy.", "joblib.", "pandas.", "uuid.")
+# A first element this large is the file's content, not one of its records.
+_MANY_ITEMS, _MANY_BYTES = 10, 1 << 16
+# This many lists or arrays side by side are records, not the parts of one value.
+_MANY_PEERS = 8
+
+
+@dataclass(frozen=True)
+class Closed:
+    cut: int  # the input is copied up to here
+    kept: int
+    noun: str = "item"
+    tail: tuple[Source | bytes, ...] = ()
+    edits: tuple[tuple[int, int, bytes], ...] = ()
+    partial: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    of_records: bool = False  # a sequence was shortened, here or further in
+    saved_to: int | None = None  # where the loss starts, if `tail` holds bytes from beyond `cut`
+
+    def then(self, *pieces: Source | bytes) -> Closed:
+        return replace(self, tail=(*self.tail, *pieces))
+
+    def inside(self, path: str, *warnings: str) -> Closed:
+        own = path or WHOLE_VALUE
+        partial = self.partial if own in self.partial else (own, *self.partial)
+        return replace(self, partial=partial, warnings=(*warnings, *self.warnings))
+
+    @property
+    def lost_from(self) -> int:
+        return self.cut if self.saved_to is None else self.saved_to
+
+
+@dataclass
+class Closer:
+    walk: Walk
+    keep_partial: bool
+    depth: int = 0
+    obstacles: list[str] = field(default_factory=list)  # why bytes that are there cannot be used
+
+    def __post_init__(self) -> None:
+        check_depth(self.depth)
+        self._evidence = Evidence(self.walk)
+        self._view = self._evidence.view
+
+    def close(self, path: str = "") -> Closed | None:
+        root = spine.read(self._evidence)
+        if root and root.role is Role.WHOLE and self._evidence.is_small_atom(root.members[0]):
+            return self._nested(bytes_value.starting_at(self.walk, root.members[0].start), path)
+        return self._close(root, path)
+
+    def bytes_of(self, closed: Closed) -> Source:
+        source, edits = self.walk.context.source, list(closed.edits)
+        if frames_before := bisect_left(self.walk.frames, closed.cut):
+            frame = self.walk.frames[frames_before - 1]
+            (declared,) = struct.unpack("<Q", source.read(frame + 1, 8))
+            length = min(declared, closed.cut - frame - _FRAME_HEADER)
+            edits.append((frame + 1, frame + _FRAME_HEADER, struct.pack("<Q", length)))
+        pieces: list[Source | bytes] = []
+        position = self.walk.start
+        for start, end, new in sorted(edits):
+            pieces += [source.slice(position, start), new]
+            position = end
+        return Joined([*pieces, source.slice(position, closed.cut), *closed.tail, CODE["STOP"]])
+
+    def _close(self, value: Open | None, path: str) -> Closed | None:
+        match value:
+            case Open(role=Role.WHOLE, members=[entry]):
+                return Closed(entry.end, entry.count or 1)
+            case Open(role=Role.TORN):
+                return self._nested(bytes_value.starting_at(self.walk, self.walk.position), path)
+            case Open(role=Role.SEQUENCE, head=Entry() as head):
+                return self._sequence(value, head, path)
+            case Open(role=Role.MAPPING, head=Entry() as head):
+                return self._mapping(value, head, path)
+            case Open(role=Role.TUPLE):
+                return self._tuple(value, path)
+            case Open(role=Role.CALL, head=Entry() as head):
+                return self._call(value, head, path)
+            case Open(role=Role.STATE, head=Entry() as head):
+                return self._state(value, head, path)
+        return None
+
+    def _child(self, value: Open, path: str) -> Closed | None:
+        """A value that the reader left in doubt stays out, whole as it may look."""
+        if value.child and value.child.role is Role.WHOLE and not self.keep_partial:
+            return None
+        return self._close(value.child, path)
+
+    def _end(
+        self, value: Open, child: Closed | None, opcode: str, are_records: bool
+    ) -> Closed | None:
+        """Ends the batch that is open, with the child in it if that is kept."""
+        if child is not None:
+            if are_records and value.finished:
+                child = replace(child, kept=value.finished + 1, noun="item")
+            return child.then(CODE[opcode])
+        if value.members:
+            ending = (CODE[opcode],)
+            return Closed(
+                value.members[-1].end, value.finished, tail=ending, of_records=are_records
+            )
+        if value.head is not None and value.finished:
+            return Closed(value.head.end, value.finished, of_records=are_records)
+        return None
+
+    def _first_element(self, value: Open, path: str) -> Closed | None:
+        """With no finished element to go by: is the first a record, or the file's content?"""
+        child = self._child(value, path)
+        if child is None or value.child is None or self.keep_partial:
+            return child
+        is_large = child.kept >= _MANY_ITEMS or child.lost_from - self._start(value) >= _MANY_BYTES
+        is_alone = self.walk.protocol > 0 and not value.marked
+        is_content = is_large or is_alone or value.child.role is Role.SEQUENCE
+        return child if (child.of_records or is_large) and is_content else None
+
+    def _start(self, value: Open) -> int:
+        return self._evidence.stack[value.index].start
+
+    def _sequence(self, value: Open, head: Entry, path: str) -> Closed | None:
+        place = child_path(path, value.finished)
+        if not value.finished:
+            child = self._first_element(value, place)
+        else:
+            child = self._child(value, place) if self.keep_partial else None
+        opcode = "ADDITEMS" if head.kind == Kind.SET else "APPENDS" if value.marked else "APPEND"
+        closed = self._end(value, child, opcode, are_records=True)
+        guess = (
+            f"{_called(path)} has too few finished elements to tell its items from the members of "
+            "a first tuple. They were taken for items."
+        )
+        return closed and closed.inside(path, *([guess] if value.guessed else []))
+
+    def _mapping(self, value: Open, head: Entry, path: str) -> Closed | None:
+        child, are_records = None, False
+        if value.key is not None and value.child is not None:
+            known = self._view.items(head, 2 * _MANY_PEERS) if head.count else []
+            peers = (known + value.members[: 2 * _MANY_PEERS])[1::2]
+            are_records = self._are_records(peers, value.child)
+            place = child_path(path, self._view.key(value.key))
+            if self.keep_partial or (not are_records and value.key.kind in STRINGS):
+                child = self._child(value, place)
+            elif not are_records:
+                child = self._child(value, place) if peers else self._first_element(value, place)
+        closed = self._end(value, child, "SETITEMS" if value.marked else "SETITEM", are_records)
+        if closed and closed.kept >= _MANY_ITEMS:
+            closed = replace(closed, of_records=True)
+        return closed and closed.inside(path)
+
+    def _are_records(self, peers: list[Entry], unfinished: Open) -> bool:
+        evidence = self._evidence
+        if not peers:
+            return False
+        first = evidence.outline(peers[0], 1)
+        if not all(alike(first, evidence.outline(peer, 1)) for peer in peers):
+            return False
+        if len(peers) >= _MANY_PEERS:
+            return alike(first, evidence.outline_at(unfinished.index, 1)) or first == (Kind.TUPLE,)
+        if unfinished.role is Role.MAPPING and unfinished.head is not None:
+            keys = self._view.items(unfinished.head, 1) or unfinished.members or [unfinished.key]
+            models = [self._view.items(peer, 1) for peer in peers]
+            return keys[0] is None or all(
+                model and self._view.key(model[0]) == self._view.key(keys[0]) for model in models
+            )
+        if unfinished.role is Role.TUPLE:
+            return first == (Kind.TUPLE,)
+        is_object = unfinished.role is Role.STATE and self._view.array(peers[0]) is None
+        return is_object and first == evidence.outline_at(unfinished.index, 1)
+
+    def _tuple(self, value: Open, path: str) -> Closed | None:
+        place = child_path(path, value.finished)
+        are_records = value.child is not None and self._are_records(
+            value.members[: 2 * _MANY_PEERS], value.child
+        )
+        child = self._child(value, place) if self.keep_partial or not are_records else None
+        length = value.finished + (child is not None)
+        closed = length and self._end(
+            value, child, "TUPLE" if value.marked else f"TUPLE{length}", are_records
+        )
+        if not closed:
+            return None
+        warning = (
+            f"{_called(path)} is a tuple that now has {counted(length, 'member')}. The file does not "
+            "say how many it had, and code that unpacks it may expect more."
+        )
+        return closed.inside(path, warning)
+
+    def _call(self, value: Open, function: Entry, path: str) -> Closed | None:
+        name, arguments = self._view.name(function), value.child
+        if name == names.ENCODE:
+            return self._nested(bytes_value.encoded_after(self.walk, function), path)
+        if arguments is None:
+            return None
+        if arguments.role is Role.WHOLE and arguments.members[0].kind == Kind.TUPLE:
+            is_final = self._evidence.is_stateless(function) and name != "collections.deque"
+            return Closed(arguments.members[0].end, 1, tail=(b"R",)) if is_final else None
+        if name == names.FROM_BUFFER:
+            return self._buffered_array(arguments)
+        if name not in _MADE_FROM_ONE:
+            return None
+        is_marked = arguments.role is Role.TUPLE and arguments.marked
+        if arguments.role is Role.TUPLE and arguments.members:
+            arguments = Open(Role.WHOLE, arguments.index, members=arguments.members[:1])
+        elif is_marked:
+            arguments = arguments.child
+        if arguments is None or arguments.role not in (Role.WHOLE, Role.SEQUENCE, Role.MAPPING):
+            return None
+        if arguments.role is Role.WHOLE and not arguments.members[0].count:
+            return None
+        if name == "collections.OrderedDict" and not arguments.finished:
+            return None  # its elements are [key, value] lists, and half of one does not load
+        closer = replace(self, keep_partial=False)
+        closed = closer._close(arguments, path)
+        if closed and name == "collections.deque":
+            closed = closed.inside(path, f"{_called(path)} is a deque whose maxlen was lost.")
+        return closed and closed.then(CODE["TUPLE" if is_marked else "TUPLE1"], CODE["REDUCE"])
+
+    def _buffered_array(self, arguments: Open) -> Closed | None:
+        members = arguments.members
+        if len(members) == 4 and self._view.atom(members[3]) in ("C", "F"):
+            return Closed(members[3].end, 1, "array", (CODE["TUPLE"], CODE["REDUCE"]))
+        data = bytes_value.starting_at(
+            self.walk, members[0].start if members else self.walk.position
+        )
+        if data is not None and data.argument.size >= _MANY_BYTES:
+            self.obstacles.append(
+                "protocol 5 writes an array's dtype and shape after its data, and they are lost. If "
+                f"you know them, its {data.argument.size:,} raw bytes start at byte "
+                f"{data.at + 1 + data.opcode.width:,}, for numpy.frombuffer"
+            )
+        return None
+
+    def _state(self, value: Open, target: Entry, path: str) -> Closed | None:
+        name, state = self._view.name(target), value.child
+        if name == names.INLINE_WRAPPER and isinstance(self.walk.fault, TornArrayError):
+            return self._inline_array(self.walk.fault.array, path)
+        if name == names.INLINE_WRAPPER or state is None:
+            return None
+        if state.role is Role.WHOLE:
+            is_all = state.members[0].kind == Kind.DICT or name == names.RECONSTRUCT
+            return Closed(state.members[0].end, 1, tail=(CODE["BUILD"],)) if is_all else None
+        if name == names.RECONSTRUCT and state.role is Role.TUPLE and state.marked:
+            closed = self._pickled_array(state, path)
+            return closed and closed.then(CODE["TUPLE"], CODE["BUILD"])
+        if state.role is not Role.MAPPING or name.startswith(_NEED_ALL_STATE):
+            return None
+        closed = self._close(state, path)
+        warning = f"{_called(path)} is an object that may now lack some of its attributes."
+        return closed and closed.then(CODE["BUILD"]).inside(path, warning)
+
+    def _pickled_array(self, state: Open, path: str) -> Closed | None:
+        members, data = state.members, state.child
+        layout = self._view.layout(*members[1:4]) if len(members) >= 4 else None
+        if layout is None or len(members) > 5:
+            return None
+        if len(members) == 5:
+            return None if data else Closed(members[4].end, layout.rows, layout.row_noun)
+        if data is None:
+            return None
+        if layout.dtype.has_objects:
+            return self._objects(data, replace(layout, fortran=False), members[1], path)
+        if data.role is Role.CALL and data.head is not None:
+            torn = bytes_value.encoded_after(self.walk, data.head)
+        else:
+            torn = bytes_value.starting_at(self.walk, self.walk.position)
+        if torn is None:
+            return None
+        contents = torn.contents()
+        rows = min(layout.rows, layout.rows_in(contents.size))
+        closed = self._holding(torn, contents.slice(0, layout.with_rows(rows).nbytes))
+        return self._with_rows(closed, layout, rows, members[1], path)
+
+    def _objects(self, data: Open, layout: ArrayLayout, shape: Entry, path: str) -> Closed | None:
+        if data.role is not Role.SEQUENCE or data.head is None:
+            return None
+        if layout.rows * layout.row_items == 1:  # as numpy.save wraps a dict
+            only = Open(Role.WHOLE, 0, members=data.members) if data.members else data.child
+            if data.head.count:
+                return Closed(data.head.end, 1)
+            closed = self._close(only, path)
+            return closed and closed.then(CODE["APPENDS" if data.marked else "APPEND"])
+        rows = min(layout.rows, data.finished // max(layout.row_items, 1))
+        count = rows * layout.row_items
+        if count > data.head.count:
+            last, is_marked = data.members[count - data.head.count - 1], data.marked
+        elif count:
+            last, is_marked = self._view.items(data.head, count)[-1], self.walk.protocol > 0
+        else:
+            return None
+        ending = CODE["APPENDS" if is_marked else "APPEND"]
+        return self._with_rows(Closed(last.end, rows, tail=(ending,)), layout, rows, shape, path)
+
+    def _inline_array(self, array: InlineArray, path: str) -> Closed | None:
+        if array.objects is not None:
+            closer = Closer(array.objects, self.keep_partial, self.depth + 1)
+            closed = closer.close(path)
+            return closed and replace(
+                closed,
+                cut=array.start,
+                tail=(closer.bytes_of(closed),),
+                edits=(),
+                saved_to=closed.lost_from,
+            )
+        rows = array.layout.rows_in(self.walk.limit - array.start)
+        closed = Closed(array.start + array.layout.with_rows(rows).nbytes, rows)
+        return self._with_rows(closed, array.layout, rows, array.shape, path)
+
+    def _with_rows(
+        self, closed: Closed, layout: ArrayLayout, rows: int, shape: Entry, path: str
+    ) -> Closed | None:
+        if not rows or shape.is_reference or not layout.shape:
+            return None
+        size = self._view.items(shape, len(layout.shape))[layout.outer_axis]
+        if size.is_reference:
+            return None
+        code, start, end = self._view.span(size)
+        # The same width as before, so that no frame length or alignment changes.
+        is_line = BY_CODE[code].argument is Argument.LINES
+        number = b"%d" % rows if is_line else rows.to_bytes(end - start, "little")
+        closed = replace(closed, kept=rows, noun=layout.row_noun, edits=((start, end, number),))
+        if rows == layout.rows:
+            return closed
+        warning = f"{_called(path)} keeps {rows:,} of its {counted(layout.rows, layout.row_noun)}."
+        return replace(closed, of_records=True).inside(path, warning)
+
+    def _holding(self, value: BytesValue, contents: Source, unchanged: int | None = None) -> Closed:
+        tail: tuple[Source | bytes, ...] = (value.holding(contents),)
+        if value.is_text:
+            is_marked = self.walk.protocol < 2
+            tail += (CODE["TUPLE" if is_marked else "TUPLE2"], CODE["REDUCE"])
+        used = contents.size if unchanged is None else unchanged
+        saved_to = (
+            value.at + 1 + value.opcode.width + used if value.is_verbatim else self.walk.limit
+        )
+        return Closed(value.at, 1, tail=tail, saved_to=saved_to)
+
+    def _nested(self, value: BytesValue | None, path: str) -> Closed | None:
+        inner = value.pickles() if value else None
+        if value is None or inner is None:
+            return None
+        if inner.runs and inner.runs[0].start == 0:
+            run = inner.runs[0]
+            closed = self._holding(value, inner.source.slice(0, run.end))
+            kept = inner.first.stack[0].count if inner.first and run.count == 1 else run.count
+            return replace(closed, kept=kept or 1, of_records=True)
+        if inner.first_broken is None:
+            return None
+        closer = Closer(inner.first_broken, self.keep_partial, self.depth + 1, self.obstacles)
+        within = closer.close(path)
+        if within is None:
+            return None
+        closed = self._holding(value, closer.bytes_of(within), within.lost_from)
+        return replace(within, cut=closed.cut, tail=closed.tail, edits=(), saved_to=closed.saved_to)
+
+
+def _called(path: str) -> str:
+    return f"The value at {path}" if path else "The file's value"

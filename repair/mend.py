@@ -1,0 +1,87 @@
+"""Chooses the repair for a Finding, and writes it in the input's own wrapping."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import IO
+
+from fixdata.formats import npy, npz, zf
+from fixdata.formats.compression import pack
+from fixdata.formats.errors import DamagedError
+from fixdata.formats.pickles.stream import Pickles
+from fixdata.formats.tfrecord.stream import Records
+from fixdata.formats.torch import Checkpoint
+from fixdata.repair.archives import mend_npz
+from fixdata.repair.checkpoints import mend_checkpoint
+from fixdata.repair.mended import Choices, Mended, nothing_to_keep
+from fixdata.repair.streams import mend_arrays, mend_pickles, mend_records
+from fixdata.sniff.finding import Finding
+
+_CHECKSUMMED = ("tfrecord", "npz")
+
+
+def mend(found: Finding, choices: Choices) -> Mended:
+    layout = found.layout
+    if layout is None:
+        raise nothing_to_keep(f"this is {found.summary}")
+    is_doubtful = found.unverified and not has_checksums(found)
+    if is_doubtful and not layout.gaps and not choices.keep_partial:
+        raise DamagedError(
+            f"Some values may be wrong, and nothing shows which: {found.unverified}. "
+            "--keep-partial writes them all, for you to check."
+        )
+    mended = _by_layout(found, choices)
+    own = {(gap.start, gap.end) for gap in layout.gaps}
+    around = [gap for gap in found.gaps if gap.start == gap.end and (gap.start, gap.end) not in own]
+    if mended.damage and found.state == "truncated":
+        mended.damage[-1] = replace(mended.damage[-1], reason=found.gaps[-1].reason)
+        around = []
+    mended.damage = sorted([*mended.damage, *around], key=lambda gap: gap.start)
+    if is_doubtful:
+        mended.warnings.append(
+            f"Check the values, the last ones most of all: {found.unverified}, and bytes before "
+            "the break may have unpacked wrongly."
+        )
+    return mended
+
+
+def has_checksums(found: Finding) -> bool:
+    is_zip = isinstance(found.layout, Checkpoint) and found.layout.archive is not None
+    return is_zip or found.format in _CHECKSUMMED
+
+
+def _by_layout(found: Finding, choices: Choices) -> Mended:
+    match found.layout:
+        case Pickles():
+            return mend_pickles(found.layout, choices)
+        case Records():
+            return mend_records(found.layout, choices)
+        case npy.Arrays():
+            return mend_arrays(found.layout, choices)
+        case npz.Members():
+            return mend_npz(found.layout, choices)
+        case Checkpoint():
+            return mend_checkpoint(found.layout, choices)
+    raise nothing_to_keep()
+
+
+def partial_bytes(found: Finding, mended: Mended, choices: Choices) -> int:
+    """How much more --keep-partial would keep."""
+    if choices.keep_partial or not isinstance(found.layout, Pickles):
+        return 0
+    try:
+        return (
+            mend_pickles(found.layout, replace(choices, keep_partial=True)).source.size
+            - mended.source.size
+        )
+    except DamagedError:
+        return 0
+
+
+def write_mended(found: Finding, mended: Mended, file: IO[bytes]) -> None:
+    chunks = mended.source.chunks()
+    for codec in reversed(found.codecs):
+        chunks = pack(chunks, codec)
+    if found.is_zf and len(found.codecs) == 1:
+        file.write(zf.header(mended.source.size))
+    file.writelines(chunks)
