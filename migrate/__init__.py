@@ -1,0 +1,1 @@
+"""Bytes to inert values, and values to another format."""

@@ -1,0 +1,110 @@
+"""What a migration is asked for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from fixdata.formats.compression import CODECS
+from fixdata.formats.errors import UsageError
+
+EXTENSIONS = {
+    "pickle": ".pkl",
+    "pickle-stream": ".pkl",
+    "joblib": ".joblib",
+    "npy": ".npy",
+    "npz": ".npz",
+    "safetensors": ".safetensors",
+    "tfrecord": ".tfrecord",
+    "parquet": ".parquet",
+    "jsonl": ".jsonl",
+}
+PICKLE_TARGETS = ("pickle", "pickle-stream", "joblib")
+# The codecs that each target's own reader can open, where that is not all of them.
+_CODECS_OF = {
+    "joblib": ("zlib", "gzip", "bz2", "xz", "lzma", "lz4"),
+    "npz": ("zlib", "gzip"),
+    "safetensors": (),
+    "tfrecord": ("zlib", "gzip"),
+    "parquet": ("gzip", "lz4", "zstd"),
+}
+COMPRESSED_INSIDE = ("npz", "parquet")
+Pairs = Mapping[str, str] | Iterable[str] | str
+
+
+@dataclass(frozen=True)
+class Reading:
+    salvage: bool = False
+    select: str | None = None
+    encoding: str | None = None
+    rename: Mapping[str, str] = field(default_factory=dict)
+    decode: Mapping[str, str] = field(default_factory=dict)
+    # For values handed to a caller: arrays are writable, and tensors are plain arrays.
+    for_caller: bool = False
+    as_stream: bool = False  # even if there is one pickle, it is one of several
+
+    def __post_init__(self) -> None:
+        if self.encoding not in (None, "bytes"):
+            try:
+                b"a".decode(self.encoding or "", "ignore")
+            except LookupError:
+                raise UsageError(f"--encoding {self.encoding} is not a text encoding.") from None
+        for dtype in self.decode.values():
+            import numpy as np
+
+            try:
+                is_number = np.dtype(dtype).kind in "biufc"
+            except (TypeError, SyntaxError, ValueError):
+                is_number = False
+            if not is_number:
+                raise UsageError(f"--decode needs a numeric dtype such as float32, not {dtype}.")
+
+
+@dataclass(frozen=True)
+class Writing:
+    to: str
+    protocol: int | None = None
+    compress: str | None = None
+    shard_size: int | None = None
+    allow_lossy: bool = False
+
+    def __post_init__(self) -> None:
+        if self.to not in EXTENSIONS:
+            raise UsageError(f"--to must be one of {', '.join(EXTENSIONS)}; not {self.to}.")
+        if self.protocol is not None and self.to not in PICKLE_TARGETS:
+            raise UsageError(f"--protocol is for pickles, and {self.to} has none.")
+        if self.protocol not in (None, *range(6)):
+            raise UsageError("--protocol must be from 0 to 5.")
+        allowed = _CODECS_OF.get(self.to, tuple(CODECS))
+        if self.compress is not None and self.compress not in allowed:
+            choice = f"Choose from {', '.join(allowed)}." if allowed else "It has no compression."
+            raise UsageError(f"A reader of {self.to} cannot open {self.compress}. {choice}")
+
+    @property
+    def extension(self) -> str:
+        is_wrapped = self.compress and self.to not in (*COMPRESSED_INSIDE, "joblib")
+        return EXTENSIONS[self.to] + (CODECS[self.compress or ""].extension if is_wrapped else "")
+
+
+def parse_pairs(given: Pairs | None, flag: str, form: str) -> dict[str, str]:
+    if isinstance(given, Mapping):
+        return dict(given)
+    pairs = {}
+    for text in [given] if isinstance(given, str) else given or ():
+        left, _, right = text.rpartition("=")
+        if not left or not right:
+            raise UsageError(f"{flag} takes {form}, not {text}.")
+        pairs[left] = right
+    return pairs
+
+
+def parse_size(given: int | str | None) -> int | None:
+    if given is None:
+        return None
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", str(given).strip().lower())
+    power = " kmgt".index(found[2] or " ") if found else 0
+    size = int(float(found[1]) * (1024 if found[3] else 1000) ** power) if found else 0
+    if size < 1:
+        raise UsageError(f"--shard-size takes a size such as 500kB or 2GiB, not {given}.")
+    return size

@@ -1,0 +1,86 @@
+"""Answers the decoder's questions from the tables of recipes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from fixdata.formats.errors import DamagedError
+from fixdata.formats.pickles.decode import Builder, Decoder
+from fixdata.formats.pickles.values import Global, PersistentId, Placeholder
+from fixdata.migrate.rebuild.standard import set_attributes
+from fixdata.migrate.rebuild.workshop import KEEP, ON_CALL, ON_STATE, Recipe, Workshop
+
+# Importing a module lists its recipes.
+for _module in ("arrays", "wrappers", "tensors"):
+    import_module(f"{__package__}.{_module}")
+
+_BAD_ARGUMENTS = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError)
+
+
+class Rebuilder(Builder):
+    def __init__(self, shop: Workshop, persistent: Callable[[Any], Any] = PersistentId) -> None:
+        self._shop, self._persistent = shop, persistent
+        self._named: dict[tuple[str, str], Global] = {}
+
+    def str2(self, raw: bytes) -> Any:
+        return self._shop.strings.decode(raw)
+
+    def persistent(self, key: Any) -> Any:
+        return self._persistent(key)
+
+    def named(self, module: str, name: str) -> Global:
+        if (module, name) not in self._named:
+            self._named[module, name] = self._renamed(module, name)
+        return self._named[module, name]
+
+    def _renamed(self, module: str, name: str) -> Global:
+        rename = self._shop.reading.rename
+        for old in sorted(rename, key=len, reverse=True):
+            if old == f"{module}.{name}":
+                new_module, _, name = rename[old].rpartition(".")
+                module = new_module or module
+            elif f"{module}.".startswith(f"{old}."):
+                module = rename[old] + module[len(old) :]
+            else:
+                continue
+            self._shop.renamed.add(old)
+            break
+        return Global(module, name)
+
+    def called(self, factory: Any, args: tuple[Any, ...], is_new: bool) -> Any:
+        if type(factory) is Global:
+            if factory.canonical == "copyreg.__newobj__" and args:
+                return self.called(args[0], args[1:], True)
+            if recipe := ON_CALL.get(factory.canonical):
+                made = self._follow(recipe, factory.name, *args)
+                if made is not KEEP:
+                    return made
+        return Placeholder(factory, args, is_new=is_new)
+
+    def with_state(self, target: Any, state: Any, decoder: Decoder) -> Any:
+        shop = self._shop
+        if type(target) is not Placeholder:
+            return self._follow(set_attributes, type(target).__name__, target, state)
+        made_from = target.made_from
+        if made_from and (recipe := ON_STATE.get(made_from.canonical)):
+            shop.decoder = decoder
+            made = self._follow(recipe, made_from.name, target, state)
+            if made is not KEEP:
+                return made
+        if type(state) is dict and shop.reading.encoding == "bytes":
+            names_are_text = {_as_name(key): value for key, value in state.items()}
+            state.clear()
+            state.update(names_are_text)
+        return super().with_state(target, state, decoder)
+
+    def _follow(self, recipe: Recipe, name: str, *args: Any) -> Any:
+        try:
+            return recipe(self._shop, *args)
+        except _BAD_ARGUMENTS as error:
+            raise DamagedError(f"A {name} in the file cannot be rebuilt: {error}.") from error
+
+
+def _as_name(key: object) -> object:
+    return key.decode() if isinstance(key, bytes) and key.isascii() else key

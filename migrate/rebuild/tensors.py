@@ -1,0 +1,147 @@
+"""Recipes for the tensors of torch and TensorFlow, which become numpy arrays."""
+
+from __future__ import annotations
+
+import math
+from collections import OrderedDict
+from typing import Any
+
+import numpy as np
+
+from fixdata.formats import torch
+from fixdata.formats.dtypes import is_shape
+from fixdata.formats.errors import InputError
+from fixdata.formats.pickles.values import Global, PersistentId, Placeholder
+from fixdata.formats.source import Memory
+from fixdata.migrate.rebuild.arrays import SMALL_FLOATS, Array, dtype_named
+from fixdata.migrate.rebuild.workshop import KEEP, ON_CALL, Workshop, expect, on_call
+
+_TF_MAKER = Global("tensorflow.python.framework.ops", "convert_to_tensor")
+_UNTYPED = (*SMALL_FLOATS, "uint16", "uint32", "uint64")
+
+
+class Tensor(np.ndarray[Any, Any]):
+    """An array that remembers what it was, so that a pickle can hold that again."""
+
+    origin = "torch"  # or parameter, frozen parameter, tensorflow
+
+    def __array_finalize__(self, parent: Any) -> None:
+        self.origin = getattr(parent, "origin", "torch")
+
+    def as_call(self) -> Placeholder:
+        array = np.asarray(self, order="C")
+        if self.origin == "tensorflow":
+            return Placeholder(_TF_MAKER, (array,))
+        if array.dtype.name in SMALL_FLOATS:
+            bits = Placeholder(Global("torch", "from_numpy"), (array.view(f"i{array.itemsize}"),))
+            call = Placeholder(
+                Global("torch", "view_copy"), (bits, Global("torch", array.dtype.name))
+            )
+        else:
+            call = Placeholder(Global("torch", "from_numpy"), (array,))
+        if self.origin == "torch":
+            return call
+        arguments: tuple[Any, ...] = call, self.origin == "parameter", OrderedDict()
+        return Placeholder(Global("torch._utils", "_rebuild_parameter"), arguments)
+
+
+def tensor(array: Any, origin: str = "torch", plain: bool = False) -> Array:
+    expect(isinstance(array, np.ndarray | np.generic), "its data is not an array")
+    if plain:
+        return np.asarray(array)
+    made = np.asarray(array).view(Tensor)
+    made.origin = origin
+    return made
+
+
+class Storages:
+    """Answers the persistent ids of one checkpoint. Tensors that share a storage still do."""
+
+    def __init__(self, checkpoint: torch.Checkpoint) -> None:
+        self._checkpoint = checkpoint
+        self._loaded: dict[str, Array] = {}
+
+    def __call__(self, key: Any) -> Any:
+        storage = torch.storage_of(key)
+        if storage is None:
+            is_class = type(key) is tuple and len(key) > 1 and key[0] in ("module", b"module")
+            return key[1] if is_class else PersistentId(key)
+        if storage.key not in self._loaded:
+            data = self._checkpoint.data[storage.key].contents()
+            array = np.frombuffer(data, dtype_named(storage.dtype))
+            self._loaded[storage.key] = (
+                array.byteswap() if self._checkpoint.is_big_endian else array
+            )
+        return self._loaded[storage.key][storage.offset :]
+
+
+@on_call(*(f"torch._utils._rebuild_tensor{version}" for version in ("", "_v2")))
+def _view(shop: Workshop, storage: Any, offset: Any, shape: Any, strides: Any, *rest: Any) -> Any:
+    if not isinstance(storage, np.ndarray):
+        return KEEP  # a data.pkl on its own
+    is_flat = storage.ndim == 1 and storage.flags.c_contiguous and not storage.dtype.hasobject
+    expect(is_flat, "its storage is not one")
+    expect(is_shape(shape) and is_shape(strides) and is_shape((offset,)), "its sizes are not sizes")
+    expect(not any(rest[2:]), "it is a lazily negated or conjugated view")
+    shop.spend(math.prod(size or 1 for size in shape) * storage.itemsize)
+    if 0 in shape:
+        return tensor(np.zeros(shape, storage.dtype), plain=shop.reading.for_caller)
+    last = offset + sum((size - 1) * step for size, step in zip(shape, strides, strict=True))
+    expect(last < storage.size, "it reaches beyond its storage")
+    steps = [step * storage.itemsize for step in strides]
+    view = np.ndarray(shape, storage.dtype, storage.view("u1"), offset * storage.itemsize, steps)
+    return tensor(view, plain=shop.reading.for_caller)
+
+
+@on_call("torch._utils._rebuild_tensor_v3")
+def _untyped_view(shop: Workshop, storage: Any, *rest: Any) -> Any:
+    if not isinstance(storage, np.ndarray):
+        return KEEP
+    return _view(shop, _viewed(shop, storage, rest[5]), *rest[:5], *rest[6:])
+
+
+@on_call("torch.view_copy")
+def _viewed(shop: Workshop, data: Any, dtype: Any) -> Any:
+    expect(isinstance(data, np.ndarray) and isinstance(dtype, Global), "it has no data or dtype")
+    expect(dtype.qualname in _UNTYPED, f"fixdata cannot read the dtype {dtype.qualname}")
+    return data.view(dtype_named(dtype.qualname))
+
+
+@on_call(*(f"torch._utils._rebuild_parameter{version}" for version in ("", "_with_state")))
+def _parameter(
+    shop: Workshop, data: Any, requires_grad: Any = True, hooks: Any = None, *state: Any
+) -> Any:
+    if not isinstance(data, np.ndarray) or any(state):
+        return KEEP
+    origin = "parameter" if requires_grad else "frozen parameter"
+    return tensor(data, origin, shop.reading.for_caller)
+
+
+@on_call("torch.storage._load_from_bytes")
+def _embedded_storage(shop: Workshop, data: Any) -> Any:
+    """How `pickle.dump` writes a tensor's storage: as a legacy checkpoint in a bytes value."""
+    checkpoint = torch.survey_legacy(Memory(bytes(shop.raw(data))))
+    expect(not checkpoint.gaps and len(checkpoint.storages) == 1, "its storage is damaged")
+    (storage,) = checkpoint.storages.values()
+    shop.spend(storage.nbytes)
+    return np.frombuffer(checkpoint.data[storage.key].contents(), dtype_named(storage.dtype))
+
+
+@on_call("torch._utils._rebuild_qtensor", "torch._tensor._rebuild_from_type_v2")
+def _unsupported(shop: Workshop, *args: Any) -> Any:
+    raise InputError(
+        "The file holds quantized tensors or subclasses of Tensor, which only torch can rebuild."
+    )
+
+
+ON_CALL.update(
+    {
+        "torch.nn.parameter.Parameter": _parameter,
+        "torch.from_numpy": lambda shop, array: tensor(array, plain=shop.reading.for_caller),
+        _TF_MAKER.name: lambda shop, array: (
+            KEEP
+            if isinstance(array, bytes)
+            else tensor(array, "tensorflow", shop.reading.for_caller)
+        ),
+    }
+)

@@ -1,0 +1,98 @@
+"""Recipes for joblib's array wrappers, whose data follows them or lies in side files."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from fixdata.formats import compression, npy, zf
+from fixdata.formats.dtypes import is_shape
+from fixdata.formats.errors import DamagedError, InputError
+from fixdata.formats.pickles import names
+from fixdata.formats.pickles.decode import Decoder
+from fixdata.formats.pickles.inline import ALIGNMENT_KEY
+from fixdata.formats.pickles.values import Placeholder
+from fixdata.formats.source import Source, open_source
+from fixdata.migrate.rebuild.arrays import Array, array_of, as_class
+from fixdata.migrate.rebuild.workshop import KEEP, Workshop, expect, on_state
+
+
+def read_array(shop: Workshop, decoder: Decoder, start: int) -> Any:
+    """The array of an npy file that was surveyed."""
+    source = decoder.source
+    header = npy.read_header(source, start)
+    layout = header.layout
+    if layout.dtype.has_objects:
+        return decoder.beside(source).load(header.data_start)
+    data = source.slice(header.data_start, header.data_end).contents()
+    try:
+        dtype = np.lib.format.descr_to_dtype(header.descr)
+        return array_of(shop, layout.shape, dtype, layout.fortran, data)
+    except (TypeError, ValueError) as error:
+        raise DamagedError(f"The array cannot be read: {error}.") from error
+
+
+def _in_class(array: Array, fields: dict[str, Any]) -> Any:
+    expect(isinstance(array, np.ndarray), "it does not hold an array")
+    viewed = as_class(array, fields.get("subclass"))
+    return array if viewed is KEEP else viewed
+
+
+@on_state(names.INLINE_WRAPPER)
+def _inline(shop: Workshop, target: Placeholder, state: Any) -> Any:
+    decoder, fields = shop.decoder, shop.fields(state)
+    dtype, shape, start = fields["dtype"], fields["shape"], decoder.position
+    expect(isinstance(dtype, np.dtype) and is_shape(shape), "its dtype or shape is unknown")
+    if dtype.hasobject:
+        inner = decoder.beside(decoder.source)
+        array = inner.load(start)
+        decoder.position = inner.position
+        return _in_class(array, fields)
+    if fields.get(ALIGNMENT_KEY) is not None:
+        start += 1 + decoder.source.read(start, 1)[0]
+    decoder.position = start + math.prod(shape) * dtype.itemsize
+    data = decoder.source.slice(start, decoder.position).contents()
+    return _in_class(array_of(shop, shape, dtype, shop.text(fields["order"]) == "F", data), fields)
+
+
+@contextmanager
+def _side_file(shop: Workshop, name: str) -> Iterator[Source]:
+    folder = os.path.realpath(shop.folder or ".")
+    path = os.path.realpath(os.path.join(folder, name))
+    if shop.folder is None or os.path.dirname(path) != folder:
+        raise InputError(f"The file names a side file outside its own folder: {name}")
+    if not os.path.isfile(path):
+        raise InputError(f"An array is in the side file {name}, which is not beside this file.")
+    shop.side_files.append(path)
+    with open_source(path) as source:
+        shop.earn(source.size)
+        yield source
+
+
+@on_state(names.SIDE_FILE_WRAPPER)
+def _beside(shop: Workshop, target: Placeholder, state: Any) -> Any:
+    fields = shop.fields(state)
+    name = shop.text(fields["filename"])
+    with _side_file(shop, name) as source:
+        arrays = npy.survey(source)
+        if arrays.gaps or not arrays.count:
+            raise DamagedError(f"The side file {name} is damaged. Repair it first.")
+        return _in_class(read_array(shop, shop.decoder.beside(source), 0), fields)
+
+
+@on_state(names.PACKED_SIDE_FILE_WRAPPER)
+def _packed_beside(shop: Workshop, target: Placeholder, state: Any) -> Any:
+    fields = shop.fields(state)
+    name = shop.text(fields["filename"])
+    with _side_file(shop, name) as source:
+        packed = zf.stream_of(source)
+        unpacked = packed and compression.unpack(packed, compression.CODECS["zlib"])
+        if not unpacked or unpacked.state != "intact":
+            raise DamagedError(f"The side file {name} is damaged.")
+    array = array_of(shop, *fields["state"][1:4], unpacked.source.contents())
+    return _in_class(array, {"subclass": fields["init_args"][0]})

@@ -1,0 +1,257 @@
+"""Writes Contents to a target, reads the result back, and only then gives it its name."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import groupby, zip_longest
+from typing import IO, Any, cast
+
+from fixdata.formats import extensions, progress
+from fixdata.formats.compression import CODECS, Packer
+from fixdata.formats.errors import InputError, OutputError
+from fixdata.formats.output import Draft, Outputs
+from fixdata.formats.pickles.stream import Pickles
+from fixdata.formats.source import Joined
+from fixdata.formats.tfrecord.stream import Records
+from fixdata.formats.words import child_path
+from fixdata.migrate import schema
+from fixdata.migrate.compare import first_difference
+from fixdata.migrate.contents import Contents
+from fixdata.migrate.forms import grouping, tables
+from fixdata.migrate.forms.extent import check_is_tree
+from fixdata.migrate.forms.leaves import Header
+from fixdata.migrate.forms.loss import Losses
+from fixdata.migrate.options import COMPRESSED_INSIDE, PICKLE_TARGETS, Reading, Writing
+from fixdata.migrate.read import contents_of
+from fixdata.migrate.rebuild.workshop import Workshop
+from fixdata.migrate.targets import arrays, examples, jsonl, pickles
+from fixdata.migrate.targets.base import RecordTarget, ValueTarget, no_records
+from fixdata.sniff.examine import examine
+from fixdata.sniff.finding import Finding
+
+_END = object()
+
+
+@dataclass
+class Written:
+    paths: list[str] = field(default_factory=list)
+    first: Finding | None = None  # the first file, as it was read back
+    has_schema: bool = False
+    count: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+def _target(contents: Contents, writing: Writing, losses: Losses) -> ValueTarget | RecordTarget:
+    kind: Any
+    match writing.to:
+        case "pickle" | "joblib":
+            kind = pickles.PickleStream if contents.is_stream else pickles.Pickle
+        case "tfrecord":
+            kind = examples.Payloads if contents.payloads else examples.Examples
+        case "parquet":
+            from fixdata.migrate.targets import parquet
+
+            is_frame = not contents.is_lazy and tables.is_frame(contents.value())
+            kind = parquet.Frame if is_frame and not writing.shard_size else parquet.Parquet
+        case name:
+            kind = {
+                "pickle-stream": pickles.PickleStream,
+                "jsonl": jsonl.JsonLines,
+                "npy": arrays.Npy,
+                "npz": arrays.Npz,
+                "safetensors": arrays.Safetensors,
+            }[name]
+    return cast("ValueTarget | RecordTarget", kind(contents, writing, losses))
+
+
+def shard_path(path: str, index: int, total: int | str) -> str:
+    folder, name = os.path.split(path)
+    stem, extension, packing = extensions.split_name(name)
+    return os.path.join(folder, f"{stem}-{index:05d}-of-{total:0>5}{extension}{packing}")
+
+
+def write(contents: Contents, path: str, writing: Writing, outputs: Outputs) -> Written:
+    """Leaves verified drafts in `outputs`, for the caller to publish."""
+    job = _Job(contents, path, writing, outputs)
+    with progress.stage("converting"):
+        target = _target(contents, writing, job.losses)
+        if isinstance(target, RecordTarget):
+            job.write_records(target)
+        else:
+            job.write_values(target)
+    job.name_files()
+    return job.written
+
+
+class _Job:
+    def __init__(self, contents: Contents, path: str, writing: Writing, outputs: Outputs) -> None:
+        self._contents, self._path, self._writing, self._outputs = contents, path, writing, outputs
+        self._files: list[tuple[Draft, Header | None]] = []
+        self.losses = Losses(writing.to, writing.allow_lossy)
+        self.written = Written(warnings=self.losses.warnings)
+
+    @contextmanager
+    def _next_file(self) -> Iterator[tuple[Draft, IO[bytes]]]:
+        is_shard = self._writing.shard_size is not None
+        draft = self._outputs.draft(
+            shard_path(self._path, len(self._files), "n") if is_shard else self._path
+        )
+        if self._writing.compress is None or self._writing.to in COMPRESSED_INSIDE:
+            yield draft, draft.file
+        else:
+            packer = Packer(draft.file, CODECS[self._writing.compress])
+            yield draft, cast("IO[bytes]", packer)
+            packer.finish()
+
+    def _read_back(
+        self, draft: Draft, sidecar: Header | None, as_stream: bool
+    ) -> tuple[Finding, Contents]:
+        self._files.append((draft, sidecar))
+        found = examine(draft.finish())
+        if found.is_damaged:
+            raise OutputError(f"The output did not read back whole: {found.gaps[0].reason}.")
+        if as_stream and isinstance(found.layout, Pickles):
+            found = Finding(
+                found.format, found.state, found.source, found.layout, codecs=found.codecs
+            )
+        self.written.first = self.written.first or found
+        shop = Workshop(Reading(as_stream=as_stream), found.source.size, None)
+        name = "jsonl" if self._writing.to == "jsonl" else found.format
+        try:
+            return found, contents_of(
+                found, name, schema.loads(sidecar and schema.dumps(sidecar)), shop
+            )
+        except InputError as error:
+            raise OutputError(f"The output did not read back: {error}") from error
+
+    def _shards(
+        self, items: Iterable[Any], size_of: Callable[[Any], int]
+    ) -> Iterator[Iterable[Any]]:
+        most = self._writing.shard_size
+        shard = size = 0
+
+        def shard_of(item: Any) -> int:
+            nonlocal shard, size
+            own = size_of(item)
+            if most and size and size + own > most:
+                shard, size = shard + 1, 0
+            size += own
+            return shard
+
+        return (group for _, group in groupby(items, shard_of)) if most else iter([items])
+
+    def write_values(self, target: ValueTarget) -> None:
+        for value in self._values():
+            with self._next_file() as (draft, file):
+                sidecar = target.write(file, value)
+            with progress.stage("verifying"):
+                _, back = self._read_back(draft, sidecar, as_stream=False)
+                self._compare(value, back.value(), "")
+            self.written.count += _length(value)
+
+    def _values(self) -> Iterator[Any]:
+        contents = self._contents
+        if not self._writing.shard_size:
+            yield contents.value()
+            return
+        value = None if contents.is_lazy else contents.value()
+        group = contents.grouping()
+        by_key = isinstance(value, dict) and (
+            group == grouping.SINGLE or self._writing.to == "safetensors"
+        )
+        items = value.items() if isinstance(value, dict) and by_key else contents.records()
+        for shard in self._shards(items, lambda item: check_is_tree(item, self.losses, overhead=8)):
+            yield dict(shard) if by_key else grouping.gathered(group, shard, False)
+        if not self._files:
+            raise no_records(self._writing)
+
+    def write_records(self, target: RecordTarget) -> None:
+        payloads = self._contents.payloads
+        if isinstance(target, examples.Payloads) and payloads and not self._writing.shard_size:
+            self._copy_records(payloads, target.sidecar)
+            return
+        if not self._contents.is_lazy and self._contents.grouping() == grouping.SINGLE:
+            self.losses.warnings.append(
+                "The value is not a list or a table, so it became one record. --select takes a part."
+            )
+        expected = target.records()
+        for shard in self._shards(target.records(), target.size_of):
+            counted = _Counted(shard)
+            with self._next_file() as (draft, file):
+                target.write(file, counted)
+            if counted.count:
+                with progress.stage("verifying"):
+                    self._verify_records(target, draft, expected, counted.count)
+        if not self.written.count:
+            raise no_records(self._writing)
+
+    def _verify_records(
+        self, target: RecordTarget, draft: Draft, expected: Iterator[Any], count: int
+    ) -> None:
+        found, back = self._read_back(draft, target.sidecar, self._writing.to in PICKLE_TARGETS)
+        is_copy = isinstance(target, examples.Payloads) and isinstance(found.layout, Records)
+        actual = cast(Records, found.layout).payloads() if is_copy else back.records()
+        for index, record in zip_longest(range(count), actual, fillvalue=_END):
+            if index is _END or record is _END:
+                raise OutputError("The output read back with another number of records.")
+            self._compare(next(expected), record, str(self.written.count))
+            self.written.count += 1
+        group = self._contents.grouping()
+        if (
+            group["type"] in ("rows", "columns")
+            and back.grouping() == group
+            and not self._contents.is_lazy
+        ):
+            self._compare(self._contents.value(), back.value(), "")
+
+    def _copy_records(self, records: Records, sidecar: Header | None) -> None:
+        source = Joined(records.source.slice(run.start, run.end) for run in records.runs)
+        with self._next_file() as (draft, file):
+            for chunk in source.chunks():
+                file.write(chunk)
+        with progress.stage("verifying"):
+            found, _ = self._read_back(draft, sidecar, as_stream=False)
+            if any(a != b for a, b in zip_longest(source.chunks(), found.source.chunks())):
+                raise OutputError("The output read back with other bytes.")
+        self.written.count = records.count
+
+    def _compare(self, value: Any, back: Any, path: str) -> None:
+        if self.losses.has_changes:
+            return
+        place = first_difference(value, back)
+        if place is not None:
+            self.losses.changed(child_path(path, place) if place else path)
+
+    def name_files(self) -> None:
+        for index, (draft, sidecar) in enumerate(self._files):
+            if self._writing.shard_size:
+                draft.path = shard_path(self._path, index, len(self._files))
+            self.written.paths.append(draft.path)
+            if sidecar is not None:
+                beside = self._outputs.draft(draft.path + schema.SUFFIX)
+                beside.file.write(schema.dumps(sidecar).encode() + b"\n")
+                beside.finish()
+                self.written.has_schema = True
+            elif schema.beside(draft.path):
+                self._outputs.retire(draft.path + schema.SUFFIX)
+
+
+class _Counted:
+    def __init__(self, items: Iterable[Any]) -> None:
+        self._items, self.count = items, 0
+
+    def __iter__(self) -> Iterator[Any]:
+        for item in self._items:
+            self.count += 1
+            yield item
+
+
+def _length(value: Any) -> int:
+    has_items = hasattr(value, "__len__") and not isinstance(value, str | bytes | bytearray | range)
+    shape = getattr(value, "shape", None)
+    return (
+        (shape[0] if shape else 1) if isinstance(shape, tuple) else len(value) if has_items else 1
+    )
