@@ -1,0 +1,3 @@
+from fixdata.cli import main
+
+main()

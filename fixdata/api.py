@@ -1,0 +1,158 @@
+"""The library. Options are keyword arguments named like the command line's flags."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
+
+from fixdata import _jobs, _plan
+from fixdata._jobs import Progress, Settings, Task
+from fixdata._settings import limits_from, reading_from, writing_from
+from fixdata.formats.output import Guard
+from fixdata.formats.report import Report
+from fixdata.migrate.options import Pairs
+from fixdata.repair.mended import Choices
+
+Path = str | os.PathLike[str]
+
+
+def identify(path: Path, *, quick: bool = False, **limits: int) -> Report:
+    """Says what a file is and whether it is whole, as `fixdata sniff` does.
+
+    A damaged or unknown file is a result, not an error.
+
+    >>> fixdata.identify("fixtures/legacy/mean.npy").summary
+    'float32 array (3, 16, 16)'
+    """
+    return _jobs.sniff(Task(os.fspath(path)), Settings(limits_from(limits), quick))
+
+
+def salvage(
+    path: Path,
+    output: Path | None = None,
+    *,
+    to: str | None = None,
+    stop_at_damage: bool = False,
+    keep_partial: bool = False,
+    force: bool = False,
+    dry_run: bool = False,
+    **limits: int,
+) -> Report:
+    """Writes every complete item of a damaged file to a new one, as `fixdata repair` does.
+
+    >>> fixdata.salvage("fixtures/agent_memory.joblib", scratch / "whole.joblib").kept
+    148
+    """
+    named = None if output is None else os.fspath(output)
+    writing = writing_from(to, named) if to else None
+    task = Task(
+        os.fspath(path), _plan.output_for(os.fspath(path), named, writing and writing.extension)
+    )
+    choices = Choices(stop_at_damage, keep_partial)
+    settings = Settings(
+        limits_from(limits), choices=choices, writing=writing, guard=Guard(force), dry_run=dry_run
+    )
+    return _jobs.repair(task, settings)
+
+
+def convert(
+    path: Path,
+    output: Path,
+    to: str | None = None,
+    *,
+    select: str | None = None,
+    shard_size: int | str | None = None,
+    protocol: int | None = None,
+    compress: str | None = None,
+    encoding: str | None = None,
+    rename: Pairs | None = None,
+    decode: Pairs | None = None,
+    salvage: bool = False,
+    allow_lossy: bool = False,
+    resume: bool = False,
+    force: bool = False,
+    dry_run: bool = False,
+    **limits: int,
+) -> Report:
+    """Rewrites a file in another format, as `fixdata migrate` does.
+
+    `rename` and `decode` take a dict, or the flags' `"OLD=NEW"` strings.
+
+    >>> fixdata.convert("fixtures/legacy/mean.npy", scratch / "fixed.npy").kept
+    3
+    """
+    named = os.fspath(output)
+    target = _plan.target_of(named, to, is_file=True)
+    writing = writing_from(target, named, protocol, compress, shard_size, allow_lossy)
+    settings = Settings(
+        limits_from(limits),
+        reading=reading_from(salvage, select, encoding, rename, decode),
+        writing=writing,
+        guard=Guard(force),
+        dry_run=dry_run,
+        resume=resume,
+    )
+    task = Task(os.fspath(path), _plan.output_for(os.fspath(path), named, writing.extension))
+    return _jobs.migrate(task, settings)
+
+
+def load(
+    path: Path,
+    salvage: bool = False,
+    *,
+    select: str | None = None,
+    encoding: str | None = None,
+    rename: Pairs | None = None,
+    decode: Pairs | None = None,
+    **limits: int,
+) -> Any:
+    """The value in a file of any source format, without importing or calling what it names.
+
+    An object of an unknown class is a `Placeholder`, a tensor is a numpy array, and a stream of
+    pickles or a TFRecord file is a list. A damaged file is refused unless `salvage` is true.
+
+    >>> fixdata.load("fixtures/legacy/objects.pkl")[0]
+    <Placeholder for lab.Sample>
+    """
+    reading = reading_from(salvage, select, encoding, rename, decode, for_caller=True)
+    settings, known = Settings(limits_from(limits), reading=reading), Progress(os.fspath(path))
+    with _jobs.reporting(known, settings), ExitStack() as stack:
+        return _jobs.contents(stack, known, settings).value()
+
+
+def records(
+    path: Path,
+    salvage: bool = False,
+    *,
+    select: str | None = None,
+    encoding: str | None = None,
+    rename: Pairs | None = None,
+    decode: Pairs | None = None,
+    **limits: int,
+) -> Iterator[Any]:
+    """A file's records, one at a time. The options are those of `load`.
+
+    >>> next(fixdata.records("fixtures/agent_memory.joblib", salvage=True))["action"]
+    0
+    """
+    reading = reading_from(salvage, select, encoding, rename, decode, for_caller=True)
+    settings, known = Settings(limits_from(limits), reading=reading), Progress(os.fspath(path))
+    with ExitStack() as stack:
+        with _jobs.reporting(known, settings):
+            rows = _jobs.contents(stack, known, settings).records()
+        return _each(rows, stack.pop_all(), known, settings)
+
+
+def _each(
+    rows: Iterator[Any], stack: ExitStack, known: Progress, settings: Settings
+) -> Iterator[Any]:
+    with stack:
+        while True:
+            with _jobs.reporting(known, settings):  # the limits must not stay on in the caller
+                try:
+                    row = next(rows)
+                except StopIteration:
+                    return
+            yield row

@@ -1,0 +1,323 @@
+"""The `fixdata` command."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import click
+
+from fixdata import _batch, _jobs, _plan, _progress
+from fixdata._jobs import Settings, Task
+from fixdata._settings import limits_from, reading_from, writing_from
+from fixdata._terminal import as_json, is_failure, visible
+from fixdata.formats.compression import CODECS
+from fixdata.formats.errors import UsageError
+from fixdata.formats.limits import Limits
+from fixdata.formats.output import Guard
+from fixdata.formats.report import Report
+from fixdata.migrate.options import EXTENSIONS
+from fixdata.repair.mended import Choices
+
+Decorator = Callable[[Any], Any]
+_LIMIT_HELP = {
+    "max_depth": "How deeply values may be nested.",
+    "max_expansion": "How many times larger than its file the data may grow.",
+    "max_header": "The longest npy header, in bytes.",
+}
+
+
+def _stacked(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _flag(name: str, text: str) -> Decorator:
+    return click.option(name, is_flag=True, help=text)
+
+
+_common = _stacked(
+    click.option(
+        "--json", "json_lines", is_flag=True, help="Print one JSON report for each input."
+    ),
+    *(
+        click.option(
+            f"--{limit.name.replace('_', '-')}",
+            type=click.IntRange(1),
+            metavar="N",
+            default=limit.default,
+            help=f"{_LIMIT_HELP[limit.name]} Default: {limit.default}.",
+        )
+        for limit in fields(Limits)
+    ),
+)
+_many = _stacked(
+    click.argument(
+        "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False)
+    ),
+    click.option(
+        "--include", multiple=True, metavar="GLOB", help="In folders, take only these files."
+    ),
+    click.option(
+        "-j", "--jobs", type=int, default=1, metavar="N", help="Files at a time; -1 for all cores."
+    ),
+    _common,
+)
+_writes = _stacked(
+    click.option(
+        "--to",
+        type=click.Choice(list(EXTENSIONS)),
+        metavar="FORMAT",
+        help=", ".join(EXTENSIONS) + ".",
+    ),
+    _flag("--dry-run", "Show the plan, and write nothing."),
+    _flag("--force", "Replace an existing output. An input is never replaced."),
+)
+
+
+@dataclass(frozen=True)
+class _Call:
+    """The arguments that all commands over many files share."""
+
+    verb: str
+    paths: tuple[str, ...]
+    include: tuple[str, ...]
+    jobs: int
+    json_lines: bool
+    limits: Limits
+
+    @classmethod
+    def of(
+        cls, verb: str, paths: Any, include: Any, jobs: int, json_lines: bool, **limits: int
+    ) -> _Call:
+        if jobs == 0:
+            raise UsageError("-j cannot be 0.")
+        return cls(verb, paths, include, jobs, json_lines, limits_from(limits))
+
+    def planned(self, output: str | None, settings: Settings) -> tuple[list[Task], Settings]:
+        extension = settings.writing.extension if settings.writing else None
+        found = _plan.distinct(_plan.find(self.paths, self.include, output))
+        settings = replace(
+            settings, guard=Guard(settings.guard.force, _plan.clashes_with_inputs(found))
+        )
+        if _plan.is_one_file(self.paths):
+            return [
+                Task(self.paths[0], _plan.output_for(self.paths[0], output, extension))
+            ], settings
+        if output is not None and os.path.isfile(output):
+            raise UsageError(f"With several inputs, -o is a folder, and {output} is a file.")
+
+        def is_data(one: _plan.Found) -> bool:
+            task = Task(one.path, in_folder=True)
+            return not _batch.attempt(_jobs.sniff, task, replace(settings, quick=True)).skipped
+
+        return _plan.mirrored(found, output, extension, is_data), settings
+
+    def finish(self, reports: Iterable[Report], total: int | None, dry_run: bool = False) -> None:
+        """Prints the reports as they come, and exits."""
+        is_batch, failed, seen = not _plan.is_one_file(self.paths), False, False
+        renderer = None
+        if not self.json_lines:
+            from fixdata._render import Renderer
+
+            renderer = Renderer(self.verb, dry_run)
+        with _progress.shown(total) as file_done:
+            for report in reports:
+                failed, seen = failed or is_failure(report, self.verb), True
+                with file_done():
+                    if renderer:
+                        (renderer.line if is_batch else renderer.detail)(report)
+                    elif self.verb == "sniff" or report.skipped != _jobs.NOT_DATA:
+                        print(as_json(report), flush=True)
+        if renderer and is_batch and seen:
+            renderer.closing_table()
+        if not seen:
+            click.echo("No files found.", err=True)
+        sys.exit(int(failed or not seen))
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="fixdata", prog_name="fixdata")
+def commands() -> None:
+    """For a data file that will not load: npy, npz, pickle, joblib, TFRecord, torch checkpoint.
+
+    Inputs are never changed, and no code from them is run.
+
+    \b
+    fixdata sniff mean.npy                  what is it, and is it whole?
+    fixdata repair agent_memory.joblib      get back every complete item
+    fixdata migrate old/ -o new/ --to npz   rewrite in a format of today
+    """
+
+
+@commands.command()
+@_flag("--quick", "Read only the head of each file, and do not check it.")
+@_many
+def sniff(quick: bool, **shared: Any) -> None:
+    """Say what a file is, whether it is whole, and how to load it.
+
+    \b
+    fixdata sniff mean.npy
+    fixdata sniff data/ --include '*.pkl' --json
+    """
+    call = _Call.of("sniff", **shared)
+    tasks = (Task(one.path, None, one.in_folder) for one in _plan.find(call.paths, call.include))
+    reports = _batch.run(_jobs.sniff, tasks, Settings(call.limits, quick), call.jobs)
+    call.finish(reports, 1 if _plan.is_one_file(call.paths) else None)
+
+
+@commands.command()
+@click.option(
+    "-o",
+    "--output",
+    metavar="OUT",
+    type=click.Path(readable=False),
+    help="Default: NAME.repaired.EXT, beside the input.",
+)
+@_flag("--stop-at-damage", "Keep only what comes before the first damage.")
+@_flag("--keep-partial", "Also keep the item that was being written.")
+@_writes
+@_many
+def repair(
+    output: str | None,
+    stop_at_damage: bool,
+    keep_partial: bool,
+    to: str | None,
+    dry_run: bool,
+    force: bool,
+    **shared: Any,
+) -> None:
+    """Copy every complete item of a damaged file to a new one.
+
+    The new file has the old one's format, so the same code loads it.
+
+    \b
+    fixdata repair agent_memory.joblib
+    fixdata repair runs/ -o repaired/
+    fixdata repair log.pkl -o log.npz --to npz
+    """
+    call = _Call.of("repair", **shared)
+    writing = writing_from(to, output) if to else None
+    choices = Choices(stop_at_damage, keep_partial)
+    settings = Settings(
+        call.limits, choices=choices, writing=writing, guard=Guard(force), dry_run=dry_run
+    )
+    tasks, settings = call.planned(output, settings)
+    call.finish(_batch.run(_jobs.repair, tasks, settings, call.jobs), len(tasks), dry_run)
+
+
+@commands.command()
+@click.option(
+    "-o",
+    "--output",
+    metavar="OUT",
+    required=True,
+    type=click.Path(readable=False),
+    help="A file; for several inputs, a folder.",
+)
+@_writes
+@click.option("--select", metavar="PART", help="Start from a part, such as log/0.")
+@_flag("--merge", "Join the records of all inputs in one file.")
+@click.option("--shard-size", metavar="SIZE", help="Split the output, such as at 500kB or 2GiB.")
+@click.option("--protocol", type=int, metavar="N", help="The pickle protocol. Default: 4.")
+@click.option(
+    "--compress", type=click.Choice(list(CODECS)), metavar="CODEC", help=", ".join(CODECS) + "."
+)
+@click.option(
+    "--encoding", metavar="NAME", help="Of Python 2 strings, such as latin1, cp932 or bytes."
+)
+@click.option("--rename", multiple=True, metavar="OLD=NEW", help="Move a class or a module.")
+@click.option(
+    "--decode", multiple=True, metavar="GLOB=DTYPE", help="Read bytes features as numbers."
+)
+@_flag("--salvage", "Go on with what is complete in a damaged input.")
+@_flag("--allow-lossy", "Round or leave out what the target cannot hold.")
+@_flag("--resume", "Skip inputs whose output is up to date.")
+@_many
+def migrate(
+    output: str, to: str | None, dry_run: bool, force: bool, merge: bool, resume: bool, **rest: Any
+) -> None:
+    """Rewrite files in another format, with the same values.
+
+    Each output is read back and compared with its source before it gets its name.
+
+    \b
+    fixdata migrate mean.npy -o fixed.npy
+    fixdata migrate old/ -o new/ --to npz -j 4
+    fixdata migrate 'run*/field.tfrecords' --merge -o all.npz --decode '*_raw=float32'
+    """
+    reading = reading_from(*map(rest.pop, ("salvage", "select", "encoding", "rename", "decode")))
+    format_options = [
+        rest.pop(name) for name in ("protocol", "compress", "shard_size", "allow_lossy")
+    ]
+    call = _Call.of("migrate", **rest)
+    is_file = merge or _plan.is_one_file(call.paths)
+    writing = writing_from(
+        _plan.target_of(output, to, is_file), output if is_file else None, *format_options
+    )
+    settings = Settings(
+        call.limits,
+        reading=reading,
+        writing=writing,
+        guard=Guard(force),
+        dry_run=dry_run,
+        resume=resume,
+    )
+    if merge:
+        call.finish(
+            _merge(call, _plan.output_for("merged", output, writing.extension), settings),
+            1,
+            dry_run,
+        )
+    tasks, settings = call.planned(output, settings)
+    call.finish(_batch.run(_jobs.migrate, tasks, settings, call.jobs), len(tasks), dry_run)
+
+
+def _merge(call: _Call, output: str, settings: Settings) -> Iterator[Report]:
+    found = _plan.distinct(_plan.find(call.paths, call.include))
+    tasks = [Task(one.path, output, one.in_folder) for one in found]
+    try:
+        yield from _jobs.migrate_together(tasks, settings, merge=True) if tasks else ()
+    except Exception as error:
+        yield from (_batch.bug_report(task.path, error) for task in tasks)
+
+
+def _allow_many_open_files() -> None:
+    """A merge holds all its inputs open, and a sharded output all its shards."""
+    if sys.platform != "win32":
+        import resource
+
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(most % 2**64, 1 << 16), most))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    _allow_many_open_files()
+    try:
+        commands(standalone_mode=False)
+    except UsageError as error:
+        click.echo(f"Error: {visible(str(error))}", err=True)
+        sys.exit(2)
+    except click.ClickException as error:
+        error.message = "\n".join(map(visible, error.message.split("\n")))
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        click.echo("Interrupted. No input was changed, and no partial output was left.", err=True)
+        sys.exit(130)
+    except OSError as error:
+        click.echo(f"Error: {error.strerror or error}.", err=True)
+        sys.exit(1)
