@@ -48,7 +48,8 @@ def salvage(
     named = None if output is None else os.fspath(output)
     writing = writing_from(to, named) if to else None
     task = Task(
-        os.fspath(path), _plan.output_for(os.fspath(path), named, writing and writing.extension)
+        os.fspath(path),
+        _plan.output_for(os.fspath(path), named, writing.extension if writing else None),
     )
     choices = Choices(stop_at_damage, keep_partial)
     settings = Settings(

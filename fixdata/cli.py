@@ -312,8 +312,9 @@ def main() -> None:
         click.echo(f"Error: {visible(str(error))}", err=True)
         sys.exit(2)
     except click.ClickException as error:
-        error.message = "\n".join(map(visible, error.message.split("\n")))
-        error.show()
+        message = io.StringIO()
+        error.show(message)
+        click.echo("\n".join(map(visible, message.getvalue().split("\n"))), err=True, nl=False)
         sys.exit(error.exit_code)
     except click.Abort:
         click.echo("Interrupted. No input was changed, and no partial output was left.", err=True)

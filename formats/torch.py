@@ -194,7 +194,8 @@ def survey_legacy(source: Source) -> Checkpoint:
 
 
 def _read_legacy_storages(found: Checkpoint, keys: list[str], position: int) -> None:
-    source, places = found.source, {}
+    source = found.source
+    places: dict[str, tuple[int, int]] = {}
     for key in keys:
         storage, count = found.storages.get(key), source.read(position, 8)
         end = position + 8 + (storage.nbytes if storage else 0)

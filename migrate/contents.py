@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from fixdata.formats.errors import InputError
+from fixdata.formats.pickles.values import Placeholder
 from fixdata.formats.tfrecord.stream import Records
 from fixdata.formats.words import child_path, listed
 from fixdata.migrate.forms import grouping, parts, tables
@@ -106,7 +107,7 @@ def _children(value: Any) -> dict[str, Any]:
         return {name: value[name] for name in value.dtype.names or ()}
     if tables.is_frame(value):
         return {key_text(name): value[name] for name in value.columns}
-    if isinstance(value, parts.Placeholder) and type(value.state) is dict:
+    if isinstance(value, Placeholder) and type(value.state) is dict:
         return {key_text(key): child for key, child in [*value.entries, *value.state.items()]}
     split = parts.split(value)
     return (

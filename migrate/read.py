@@ -173,7 +173,7 @@ def _unwrapped(array: Any) -> Any:
 
 
 def _members(found: npz.Members, stored: Header | None, shop: Workshop) -> Any:
-    members = {}
+    members: dict[str, Any] = {}
     for member in found.whole:
         source = member.open()
         shop.earn(source.size)

@@ -122,7 +122,7 @@ class _Job:
         name = "jsonl" if self._writing.to == "jsonl" else found.format
         try:
             return found, contents_of(
-                found, name, schema.loads(sidecar and schema.dumps(sidecar)), shop
+                found, name, schema.loads(schema.dumps(sidecar)) if sidecar else None, shop
             )
         except InputError as error:
             raise OutputError(f"The output did not read back: {error}") from error

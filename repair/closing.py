@@ -188,10 +188,10 @@ class Closer:
         if len(peers) >= _MANY_PEERS:
             return alike(first, evidence.outline_at(unfinished.index, 1)) or first == (Kind.TUPLE,)
         if unfinished.role is Role.MAPPING and unfinished.head is not None:
-            keys = self._view.items(unfinished.head, 1) or unfinished.members or [unfinished.key]
+            key = [*self._view.items(unfinished.head, 1), *unfinished.members, unfinished.key][0]
             models = [self._view.items(peer, 1) for peer in peers]
-            return keys[0] is None or all(
-                model and self._view.key(model[0]) == self._view.key(keys[0]) for model in models
+            return key is None or all(
+                model and self._view.key(model[0]) == self._view.key(key) for model in models
             )
         if unfinished.role is Role.TUPLE:
             return first == (Kind.TUPLE,)
@@ -282,10 +282,12 @@ class Closer:
     def _pickled_array(self, state: Open, path: str) -> Closed | None:
         members, data = state.members, state.child
         layout = self._view.layout(*members[1:4]) if len(members) >= 4 else None
-        if layout is None or len(members) > 5:
+        if layout is None:
             return None
-        if len(members) == 5:
-            return None if data else Closed(members[4].end, layout.rows, layout.row_noun)
+        if len(members) > 4 and members[4].kind == Kind.LIST:
+            data = Open(Role.SEQUENCE, state.index, members[4])
+        elif len(members) > 4:
+            return Closed(members[4].end, layout.rows, layout.row_noun)
         if data is None:
             return None
         if layout.dtype.has_objects:

@@ -142,7 +142,7 @@ def _tensorflow(found: Finding, path: str, sample: features.Payloads) -> str | N
     if sample.message == features.SEQUENCE_EXAMPLE:
         lines += ["}", "lists = {"]
         for name, facts in sorted(sample.feature_lists.items()):
-            kind = _TF_TYPES.get(facts.kind)
+            kind = _TF_TYPES.get(facts.kind, "")
             lines += [f"    {name!r}: tf.io.VarLenFeature({kind}),"] if kind else []
         parse = "parse_single_sequence_example(record, spec, lists)"
     lines += ["}", f"data = {dataset}", f"data = data.map(lambda record: tf.io.{parse})"]

@@ -91,22 +91,26 @@ def check_key(key: object) -> None:
 class Decoder:
     """Reads the pickles of one source. The memo lasts until `forget` is called."""
 
-    source = cython.declare(object, visibility="readonly")
     position = cython.declare(cython.longlong, visibility="public")
-    _builder: Any
-    _memo: list  # type: ignore[type-arg]
-    _far: dict  # type: ignore[type-arg]
-    _stack: list  # type: ignore[type-arg]
-    _marks: list  # type: ignore[type-arg]
+    _source: Source
+    _builder: Builder
+    _memo: list[Any]
+    _far: dict[Any, Any]
+    _stack: list[Any]
+    _marks: list[Any]
     _protocol: cython.int
     _window: bytes
     _start: cython.longlong
     _end: cython.longlong
 
     def __init__(self, source: Source, builder: Builder) -> None:
-        self.source, self._builder, self.position = source, builder, 0
+        self._source, self._builder, self.position = source, builder, 0
         self._window, self._start, self._end = b"", 0, 0
         self.forget()
+
+    @property
+    def source(self) -> Source:
+        return self._source
 
     def beside(self, source: Source) -> Decoder:
         """A decoder with the same builder and a memo of its own."""
@@ -130,7 +134,7 @@ class Decoder:
     def _bytes(self, start: cython.longlong, end: cython.longlong) -> bytes:
         if end <= self._end:
             return self._window[start - self._start : end - self._start]
-        return self.source.read(start, end - start)  # type: ignore[no-any-return]
+        return self._source.read(start, end - start)
 
     @cython.cfunc
     def _line_end(self, start: cython.longlong) -> cython.longlong:
@@ -138,12 +142,12 @@ class Decoder:
             if self._window[start - self._start] == 10:
                 return start
             start += 1
-        return self.source.find(b"\n", start)  # type: ignore[no-any-return]
+        return self._source.find(b"\n", start)
 
     @cython.cfunc
     def _loop(self) -> object:
         stack: list[Any] = self._stack
-        size: cython.longlong = self.source.size
+        size: cython.longlong = self._source.size
         at: cython.longlong
         body: cython.longlong
         end: cython.longlong
@@ -156,7 +160,7 @@ class Decoder:
             at = self.position
             if at < self._start or (at + 9 > self._end and self._end < size):
                 step = WINDOW if self._start < at <= self._end + 4096 else 1 << 14
-                self._window = self.source.read(at, step)
+                self._window = self._source.read(at, step)
                 self._start, self._end = at, at + len(self._window)
             if at >= self._end or at + WIDTHS[self._window[at - self._start]] >= self._end:
                 raise DamagedError("The file changed while it was being read.")
@@ -214,7 +218,7 @@ class Decoder:
         return self._stack[len(self._stack) - 1]
 
     @cython.cfunc
-    def _operands(self, code: cython.int) -> list:  # type: ignore[type-arg]
+    def _operands(self, code: cython.int) -> list[Any]:
         size: cython.Py_ssize_t = len(self._stack)
         first: cython.Py_ssize_t = (
             self._marks.pop() if OPERANDS[code] == MARKED else size - OPERANDS[code]
@@ -258,11 +262,11 @@ class Decoder:
             return self._bytes(start, end)
         if code == 0x8C or code == ord("X"):
             return self._bytes(start, end).decode("utf-8", "surrogatepass")
-        value = opcodes.atom(code, self._bytes(start, end))
+        value: Any = opcodes.atom(code, self._bytes(start, end))
         return self._builder.str2(value) if KINDS[code] == STR2 else value
 
     @cython.cfunc
-    def _check_keys(self, items: list, step: cython.int) -> cython.int:  # type: ignore[type-arg]
+    def _check_keys(self, items: list[Any], step: cython.int) -> cython.int:
         index: cython.Py_ssize_t = 0
         while index < len(items):
             if type(items[index]) is tuple:
@@ -271,7 +275,7 @@ class Decoder:
         return 0
 
     @cython.cfunc
-    def _collect(self, code: cython.int, items: list) -> object:  # type: ignore[type-arg]
+    def _collect(self, code: cython.int, items: list[Any]) -> object:
         if KINDS[code] == TUPLE:
             return tuple(items)
         if KINDS[code] == LIST:
@@ -284,7 +288,7 @@ class Decoder:
         return set(items) if KINDS[code] == Kind.SET else frozenset(items)
 
     @cython.cfunc
-    def _attach(self, code: cython.int, target: Any, items: list) -> cython.int:  # type: ignore[type-arg]
+    def _attach(self, code: cython.int, target: Any, items: list[Any]) -> cython.int:
         index: cython.Py_ssize_t
         kind = type(target)
         if KINDS[code] == DICT and kind in _MAPPINGS:
@@ -305,7 +309,7 @@ class Decoder:
         return 0
 
     @cython.cfunc
-    def _call(self, code: cython.int, operands: list) -> object:  # type: ignore[type-arg]
+    def _call(self, code: cython.int, operands: list[Any]) -> object:
         if len(operands) < 2 or type(operands[1]) is not tuple:
             raise TypeError("a call's arguments are not a tuple")
         if len(operands) == 3 and operands[2]:
@@ -334,7 +338,7 @@ class Decoder:
         return self._builder.named(module, name)
 
     def _rare(self, code: int, argument: bytes, number: int) -> None:
-        builder: Any = self._builder
+        builder = self._builder
         opcode, stack = opcodes.BY_CODE[code], self._stack
         operands = self._operands(code)
         if opcode.name in ("GLOBAL", "INST"):

@@ -161,9 +161,15 @@ class Evidence:
             return True
         # What is left is a lone item or pair, which comes without a MARK.
         filled_as = self.filled_as(entry)
+        known = self.view.items(entry, 8) if entry.count else []
+        of_bare_tuples = bool(known) and self.height(known[0]) > 0
+        if of_bare_tuples and (
+            index + 1 == len(self.stack) or self.could_start(self.stack[index + 1], known[0])
+        ):
+            return True
         if filled_as == Kind.SET or finished > (filled_as == Kind.DICT) + at_end:
             return False
         if filled_as == Kind.DICT and following in (Kind.LIST, Kind.DICT, Kind.SET):
             return False
-        known = self.view.items(entry, 1) if entry.count else []
-        return not known or alike(self.outline(known[0]), self.outline_at(index + 1))
+        peers, outline = known[:: 2 if filled_as == Kind.DICT else 1], self.outline_at(index + 1)
+        return not peers or any(alike(self.outline(peer), outline) for peer in peers)

@@ -85,7 +85,9 @@ class _Reader:
 
     def _is_last(self, index: int) -> bool:
         evidence = self._evidence
-        return not evidence.goes_on(index + 1) and not evidence.owns_the_rest(index, 0)
+        if evidence.goes_on(index + 1) or self._stack[index].kind == Kind.MARK:
+            return False
+        return not evidence.owns_the_rest(index, 0)
 
     def _unfinished_from(self, start: int) -> int:
         """Where, among the entries from `start` to the next MARK, the unfinished value begins."""
@@ -113,8 +115,9 @@ class _Reader:
             child = self.value(index + 1, depth + 1)
             return Open(Role.STATE, index, head, child=child) if head.kind == Kind.CALL else None
 
-        start = index + 1 + marked
         known = self._view.items(head, 8) if head.count else []
+        marked = marked and not self._begins_lone_tuple(index + 1, known)
+        start = index + 1 + marked
         if filled_as == Kind.DICT:
             found = Open(
                 Role.MAPPING, index, head, marked, self._finished_pairs(start, known, marked)
@@ -126,6 +129,17 @@ class _Reader:
             self._doubt_first_items(found, start)
         found.child = self.value(start + len(found.members) + (found.key is not None), depth + 1)
         return found
+
+    def _begins_lone_tuple(self, mark: int, known: list[Entry]) -> bool:
+        """The item after a full batch may come without one, and then the MARK is its own."""
+        first = self._stack[mark + 1 : mark + 2]
+        if not first or first[0].kind in (Kind.TUPLE, Kind.MARK):
+            return False
+        evidence = self._evidence
+        return bool(known) and all(
+            item.kind == Kind.TUPLE and not item.height and evidence.could_start(first[0], item)
+            for item in known
+        )
 
     def _guess_filling(self, index: int) -> int:
         """A subclass of list or dict that the file has not filled before, or else a state tuple."""
@@ -143,6 +157,7 @@ class _Reader:
         if not self._has_bare_tuples and stack[start - 1].kind != Kind.MARK:
             return stack[start:] if start < len(stack) and self._is_last(start) else []
         entries = stack[start : self._unfinished_from(start)]
+        entries = self._without_a_name(entries, start, known + entries[:-2])
         # A tuple in the making leaves its members on the stack, where they look like items.
         proven = known + entries[: max(len(entries) - 2 * LONGEST_BARE_TUPLE, not known)]
         height, end = evidence.usual_height(proven), len(entries)
@@ -151,8 +166,8 @@ class _Reader:
         if len(entries) - end <= LONGEST_BARE_TUPLE * height and (
             len(proven) > 2 or self._starts_tuple_like(entries[end:], proven)
         ):
-            entries = entries[:end]
-        return self._without_a_name(entries, start, known + entries[:-2])
+            return entries[:end]
+        return entries
 
     def _starts_tuple_like(self, entries: list[Entry], models: list[Entry]) -> bool:
         evidence = self._evidence
@@ -199,13 +214,13 @@ class _Reader:
             has_value = start + 1 < len(stack) and self._is_last(start + 1)
             return stack[start : start + 1 + has_value]
         entries = stack[start : self._unfinished_from(start)]
-        if self._has_bare_tuples and entries:
-            entries = entries[: self._first_loose_member(entries, start, known)]
-        if not marked and len(entries) + evidence.goes_on(start + len(entries)) > 2:
-            return entries[:1]
         values = known[1::2] + entries[1 : len(entries) - 2 : 2]
         is_text_to_text = len(values) > 1 and all(value.kind == Kind.TEXT for value in values[-8:])
-        return self._without_a_name(entries, start, values if is_text_to_text else [])
+        entries = self._without_a_name(entries, start, values if is_text_to_text else [])
+        if self._has_bare_tuples and entries:
+            entries = entries[: self._first_loose_member(entries, start, known)]
+        is_more_than_a_pair = len(entries) + evidence.goes_on(start + len(entries)) > 2
+        return entries[:1] if is_more_than_a_pair and not marked else entries
 
     def _first_loose_member(self, entries: list[Entry], start: int, known: list[Entry]) -> int:
         evidence = self._evidence

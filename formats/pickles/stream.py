@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from fixdata.formats.pickles import names
 from fixdata.formats.pickles.inline import new_context
 from fixdata.formats.pickles.opcodes import BY_CODE, Argument, Kind
-from fixdata.formats.pickles.walk import MISSING_MEMO, Memo, Walk
+from fixdata.formats.pickles.walk import MISSING_MEMO, FaultError, Memo, Walk
 from fixdata.formats.report import Gap
 from fixdata.formats.runs import ZEROS, Row
 from fixdata.formats.source import WINDOW, Source
@@ -70,6 +70,13 @@ def survey(source: Source, start: int = 0, most: int | None = None, resume: bool
     return found
 
 
+def _is_noise_among_numbers(broken: Walk) -> bool:
+    """Noise can declare a long value, and so look like a cut. A number before it may be noise."""
+    peers = {entry.kind for entry in broken.stack[-12:-4]}
+    is_long = broken.limit - broken.position > 32
+    return is_long and len(broken.stack) > 12 and peers in ({Kind.FLOAT}, {Kind.INT})
+
+
 class _Survey:
     def __init__(self, source: Source, most: int | None, resume: bool, shared: bool) -> None:
         self._source, self._most, self._resume = source, most, resume
@@ -94,7 +101,7 @@ class _Survey:
                 found.add(position, size, 0)  # editors add a line end; loaders never read it
                 break
             else:
-                position = self._skip_damage(walk)
+                position = self._skip_damage(walk, walk.fault)
         found.globals = [(known.module, known.name) for known in self._context.names]
         return found
 
@@ -129,8 +136,8 @@ class _Survey:
     def _only_blanks_from(self, position: int) -> bool:
         return self._source.size - position <= 8 and self._source.read(position, 8).isspace()
 
-    def _skip_damage(self, broken: Walk) -> int:
-        found, fault, size = self._found, broken.fault, self._source.size
+    def _skip_damage(self, broken: Walk, fault: FaultError) -> int:
+        found, size = self._found, self._source.size
         if not found.gaps:
             found.fault_position, found.fault_reason = broken.position, fault.reason
             found.steps_before_fault = broken.steps
@@ -142,7 +149,8 @@ class _Survey:
                 and (broken.protocol >= 4 or broken.first_slot != found.first.first_slot)
             )
         at_zeros = broken.position >= self._zeros or (fault.cut and self._limit < size)
-        trusted = broken if fault.cut else self._walk_trusted_part(broken)
+        is_cut = fault.cut and not _is_noise_among_numbers(broken)
+        trusted = broken if is_cut else self._walk_trusted_part(broken)
         found.first_broken = found.first_broken or trusted
         found.last_broken = trusted
         if trusted.steps > 2 or found.first is None:

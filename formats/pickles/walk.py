@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import cython
@@ -52,8 +52,6 @@ KIND_MASK = cython.declare(cython.longlong, (1 << 5) - 1)
 LENGTH_MASK = cython.declare(cython.longlong, (1 << 18) - 1)
 START_MASK = cython.declare(cython.longlong, (1 << 40) - 1)
 
-# Noise can pass for a few opcodes before the walk notices, so the last few are not trusted.
-DOUBTED_OPCODES = cython.declare(cython.int, 4)
 LONGEST_NAME = 4096
 _NUMBER = re.compile(rb"-?[0-9]+L?")
 _FLOAT = re.compile(rb"[-+]?([0-9.]+(e[-+]?[0-9]+)?|inf|nan)")
@@ -107,9 +105,9 @@ class Memo:
     """Where each stored value lies, at eight bytes a value."""
 
     _store: Any
-    _cells: cython.longlong[:]  # type: ignore[type-arg,valid-type]
+    _cells: Any = cython.declare(cython.longlong[:])  # type: ignore[misc]
     _capacity: cython.longlong
-    _far: dict  # type: ignore[type-arg]
+    _far: dict[Any, Any]
     size = cython.declare(cython.longlong, visibility="readonly")
     # After lost MEMOIZE opcodes, the numbers of later values cannot be known.
     frozen = cython.declare(cython.bint, visibility="public")
@@ -121,7 +119,7 @@ class Memo:
     @cython.cfunc
     def get(self, slot: cython.longlong) -> cython.longlong:
         if slot < self.size and self._cells[slot]:
-            return self._cells[slot]
+            return self._cells[slot]  # type: ignore[no-any-return]
         return self._far.get(slot, 0)  # type: ignore[no-any-return]
 
     @cython.cfunc
@@ -175,25 +173,29 @@ class Context:
     wrapper's BUILD.
     """
 
-    source = cython.declare(object, visibility="readonly")
-    names = cython.declare(list, visibility="readonly")
-    skip_inline = cython.declare(object, visibility="public")
-    _numbers: dict  # type: ignore[type-arg]
+    names: list[Name] = cython.declare(list, visibility="readonly")
+    _source: Source
+    _skip_inline: Callable[..., int]
+    _numbers: dict[tuple[str, str], Any]
     window: bytes
     window_start: cython.longlong
     window_end: cython.longlong
 
     def __init__(self, source: Source, skip_inline: Callable[..., int]) -> None:
-        self.source, self.skip_inline = source, skip_inline
+        self._source, self._skip_inline = source, skip_inline
         self.names, self._numbers = [], {}
         self.window, self.window_start, self.window_end = b"", 0, 0
+
+    @property
+    def source(self) -> Source:
+        return self._source
 
     @cython.cfunc
     def load(self, start: cython.longlong) -> cython.int:
         # A jump over a large value suggests that another follows, so read little.
         nearby: cython.bint = self.window_start <= start <= self.window_end + 4096
         size = min(max(len(self.window) * 4, 1 << 16), WINDOW) if nearby else 1 << 14
-        self.window = self.source.read(start, size)
+        self.window = self._source.read(start, size)
         self.window_start, self.window_end = start, start + len(self.window)
         return 0
 
@@ -201,7 +203,7 @@ class Context:
     def read(self, start: cython.longlong, end: cython.longlong) -> bytes:
         if self.window_start <= start and end <= self.window_end:
             return self.window[start - self.window_start : end - self.window_start]
-        return self.source.read(start, end - start)  # type: ignore[no-any-return]
+        return self._source.read(start, end - start)
 
     @cython.ccall
     def line_end(self, start: cython.longlong) -> cython.longlong:
@@ -213,7 +215,7 @@ class Context:
                 if data[at - self.window_start] == 10:
                     return at
                 at += 1
-        return self.source.find(b"\n", at)  # type: ignore[no-any-return]
+        return self._source.find(b"\n", at)
 
     def argument_span(self, at: int) -> tuple[int, int, int]:
         """The opcode at a place that was walked, and its argument's range."""
@@ -252,7 +254,6 @@ class Walk:
     limit = cython.declare(cython.longlong, visibility="readonly")
     # After STOP; or the start of the opcode that failed.
     position = cython.declare(cython.longlong, visibility="readonly")
-    fault = cython.declare(object, visibility="readonly")
     protocol = cython.declare(cython.int, visibility="readonly")
     declares_protocol = cython.declare(cython.bint, visibility="readonly")
     has_str2 = cython.declare(cython.bint, visibility="readonly")
@@ -264,19 +265,24 @@ class Walk:
     odd_batches = cython.declare(cython.bint, visibility="readonly")  # `sealed` means nothing
     first_slot = cython.declare(cython.longlong, visibility="readonly")
     steps = cython.declare(cython.longlong, visibility="readonly")
-    frames = cython.declare(object, visibility="readonly")  # where each FRAME opcode is
     # The first parts of the bottom value: what made it, what was attached to it, and its state.
-    operands = cython.declare(list, visibility="readonly")
-    items = cython.declare(list, visibility="readonly")
-    state = cython.declare(Entry, visibility="readonly")
+    operands: list[Entry] = cython.declare(list, visibility="readonly")
+    items: list[Entry] = cython.declare(list, visibility="readonly")
 
-    _stack: list  # type: ignore[type-arg]
+    _state: Entry | None
+    _fault: FaultError | None
+    _frames: Any
+    _stack: list[Entry]
     _top: cython.Py_ssize_t  # how many entries are in use
     _fence: cython.Py_ssize_t  # the index of the last MARK, or -1
     _frame_end: cython.longlong
     _replay: cython.bint
     _most_parts: cython.Py_ssize_t
-    _recent: cython.longlong[8]  # type: ignore[type-arg,valid-type]
+    # Where the last four opcodes began, the latest first.
+    _recent1: cython.longlong
+    _recent2: cython.longlong
+    _recent3: cython.longlong
+    _recent4: cython.longlong
 
     def __init__(
         self,
@@ -289,13 +295,26 @@ class Walk:
     ) -> None:
         self.context, self.memo, self.start, self.limit = context, memo, start, limit
         self._replay, self._most_parts = replay, most_parts
-        self.position, self.fault, self.steps, self.first_slot = start, None, 0, -1
+        self.position, self._fault, self.steps, self.first_slot = start, None, 0, -1
         self.protocol, self.declares_protocol, self.odd_batches = 0, False, False
         self.has_str2 = self.has_buffers = self.has_persistent_ids = self.has_references = False
         self.has_wide_str2 = False
-        self.frames, self.operands, self.items, self.state = array("q"), [], [], None
+        self._frames, self.operands, self.items, self._state = array("q"), [], [], None
         self._stack, self._top, self._fence, self._frame_end = [], 0, -1, 0
-        self._recent = [0, 0, 0, 0, 0, 0, 0, 0]
+        self._recent1 = self._recent2 = self._recent3 = self._recent4 = start
+
+    @property
+    def fault(self) -> FaultError | None:
+        return self._fault
+
+    @property
+    def state(self) -> Entry | None:
+        return self._state
+
+    @property
+    def frames(self) -> Sequence[int]:
+        """Where each FRAME opcode is."""
+        return self._frames  # type: ignore[no-any-return]
 
     @property
     def stack(self) -> list[Entry]:
@@ -303,16 +322,14 @@ class Walk:
 
     @property
     def trusted_end(self) -> int:
-        """Before the opcodes that may only look like opcodes, because noise follows them."""
-        if self.steps < DOUBTED_OPCODES:
-            return self.start
-        return self._recent[(self.steps - DOUBTED_OPCODES) & 7]  # type: ignore[no-any-return]
+        """Noise can pass for a few opcodes before the walk notices. This is before those."""
+        return self._recent4
 
     def run(self, first_items_only: bool = False) -> Walk:
         try:
             self._loop(first_items_only)
         except FaultError as fault:
-            self.fault = fault.with_traceback(None)
+            self._fault = fault.with_traceback(None)
         return self
 
     @cython.cfunc
@@ -387,14 +404,15 @@ class Walk:
             elif self._rare(code, at, end, number):
                 self.position = end
                 return 0
-            self._recent[self.steps & 7] = at
+            self._recent4, self._recent3 = self._recent3, self._recent2
+            self._recent2, self._recent1 = self._recent1, at
             self.steps += 1
             self.position = end
 
     @cython.cfunc
     def _fill(self, at: cython.longlong) -> cython.int:
         context: Context = self.context
-        if not context.window_start <= at < context.window_end == context.source.size:
+        if not context.window_start <= at < context.window_end == context._source.size:
             context.load(at)
         return 0
 
@@ -510,13 +528,13 @@ class Walk:
         base: cython.Py_ssize_t = first - 1 if OPERANDS[code] == MARKED else first
         start: cython.longlong = self._at(base).start if base < self._top else at
         if base == 0:
-            self.operands, self.items, self.state = [], [], None
+            self.operands, self.items, self._state = [], [], None
             self._note(self.operands if ACTIONS[code] != DO_COLLECT else self.items, first)
         self._drop_from(base)
         return self._push(KINDS[code], start, end)
 
     @cython.cfunc
-    def _note(self, parts: list, first: cython.Py_ssize_t) -> cython.int:  # type: ignore[type-arg]
+    def _note(self, parts: list[Entry], first: cython.Py_ssize_t) -> cython.int:
         while first < self._top and len(parts) < self._most_parts:
             parts.append(Entry().take(self._at(first)))
             first += 1
@@ -632,9 +650,9 @@ class Walk:
             if callee.has_inline_data:
                 if end < self._frame_end:
                     raise FaultError("an array inside a frame")
-                end = self.context.skip_inline(self, self._at(below + 1), end)
+                end = self.context._skip_inline(self, self._at(below + 1), end)
         if below == 0:
-            self.state = Entry().take(self._at(1))
+            self._state = Entry().take(self._at(1))
         self._top -= 1
         target.end, target.built = end, True
         self._remember(target)
@@ -659,7 +677,7 @@ class Walk:
                 raise FaultError("a frame of the wrong length")
             if not self._replay:
                 self._frame_end = end + number
-                self.frames.append(at)
+                self._frames.append(at)
         elif action is Action.PROTO:
             if at != self.start:
                 raise FaultError("another pickle starts inside this one")

@@ -61,11 +61,11 @@ class _Reader:
     def signed(self, end: cython.Py_ssize_t) -> object:
         number: cython.ulonglong = self.varint(end)
         if number >> 63:
-            return cython.cast(object, number) - (1 << 64)
+            return -cython.cast(cython.longlong, number ^ 0xFFFFFFFFFFFFFFFF) - 1
         return number
 
     @cython.cfunc
-    def values(self, kind: cython.int, end: cython.Py_ssize_t, found: list) -> cython.int:  # type: ignore[type-arg]
+    def values(self, kind: cython.int, end: cython.Py_ssize_t, found: list[Any]) -> cython.int:
         tag: cython.ulonglong
         stop: cython.Py_ssize_t
         while self.at < end:
@@ -112,7 +112,9 @@ class _Reader:
         return steps
 
     @cython.cfunc
-    def entries(self, end: cython.Py_ssize_t, of_lists: cython.bint, found: dict) -> cython.int:  # type: ignore[type-arg]
+    def entries(
+        self, end: cython.Py_ssize_t, of_lists: cython.bint, found: dict[str, Any]
+    ) -> cython.int:
         stop: cython.Py_ssize_t
         tag: cython.ulonglong
         while self.at < end:

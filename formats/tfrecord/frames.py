@@ -6,6 +6,7 @@ This file is compiled by Cython, and also runs as it is.
 
 import struct
 from collections.abc import Iterator
+from typing import Any
 
 import cython
 import google_crc32c
@@ -16,18 +17,16 @@ HEADER = 12
 OVERHEAD = 16
 BAD_HEADER = -1
 
-_crc32c = cython.declare(object, google_crc32c.value)
+_crc32c = google_crc32c.value
 
 
 @cython.cfunc
-@cython.exceptval(check=False)
 def _masked(crc: cython.ulonglong) -> cython.ulonglong:
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
 @cython.cfunc
 @cython.inline
-@cython.exceptval(check=False)
 def _number(data: bytes, at: cython.Py_ssize_t, width: cython.int) -> cython.ulonglong:
     number: cython.ulonglong = 0
     while width:
@@ -53,7 +52,7 @@ class Frames:
     _start: cython.longlong
     _end: cython.longlong
     # Records tend to share a few lengths, which saves half of the CRC calls.
-    _length_checks: dict  # type: ignore[type-arg]
+    _length_checks: dict[Any, Any]
 
     def __init__(self, source: Source) -> None:
         self._source, self._size = source, source.size

@@ -126,7 +126,7 @@ class Field:
             elif value.dtype.kind == "u" and value.itemsize == 8 and value.size:
                 self.highest = max(self.highest, int(value.max()))
             elif value.dtype.kind == "S":
-                self.is_utf8 = self.is_utf8 and all(map(_is_utf8, np.asarray(value).flat))
+                self.is_utf8 = self.is_utf8 and all(map(_is_utf8, np.ravel(value).tolist()))
 
     def _add_shape(self, shape: tuple[int, ...]) -> None:
         if self.dims is None or len(shape) != len(self.dims):

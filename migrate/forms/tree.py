@@ -62,8 +62,8 @@ class Flattener(_Naming):
                 self.arrays[self._member(name, columns.LENGTHS)] = lengths
             return form
         split = _split_alike(values)
-        if split is not None and (form := self._containers(split, shape, name, path)):
-            return form
+        if split is not None and (joint := self._containers(split, shape, name, path)):
+            return joint
         if not shape:
             self._losses.note(path, f"is {parts.noun_of(values[0])}")
             return NONE
@@ -159,7 +159,7 @@ def _are_mixed_numbers(values: Sequence[Any]) -> bool:
 
 
 def _split_alike(values: Sequence[Any]) -> list[Parts] | None:
-    split = []
+    split: list[Parts] = []
     for value in values:
         one = parts.split(value)
         if one is None or (split and one.header != split[0].header):

@@ -34,7 +34,8 @@ def dtype_named(name: str) -> np.dtype[Any]:
     if name in SMALL_FLOATS:
         import ml_dtypes
 
-        return np.dtype(getattr(ml_dtypes, name))
+        small: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
+        return small
     return np.dtype(name)
 
 
@@ -91,7 +92,9 @@ def _structured(
 def _string_dtype(shop: Workshop, coerce: Any, *missing: Any) -> Any:
     if missing and not isinstance(missing[0], float | str | None):
         return KEEP
-    return np.dtypes.StringDType(coerce=bool(coerce), **{"na_object": item for item in missing})
+    return np.dtypes.StringDType(
+        coerce=bool(coerce), **dict(zip(["na_object"], missing, strict=False))
+    )
 
 
 def array_of(shop: Workshop, shape: Any, dtype: Any, fortran: Any, data: Any) -> Array:

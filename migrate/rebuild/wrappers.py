@@ -18,8 +18,8 @@ from fixdata.formats.pickles.decode import Decoder
 from fixdata.formats.pickles.inline import ALIGNMENT_KEY
 from fixdata.formats.pickles.values import Placeholder
 from fixdata.formats.source import Source, open_source
-from fixdata.migrate.rebuild.arrays import Array, array_of, as_class
-from fixdata.migrate.rebuild.workshop import KEEP, Workshop, expect, on_state
+from fixdata.migrate.rebuild.arrays import Array, array_of
+from fixdata.migrate.rebuild.workshop import Workshop, expect, on_state
 
 
 def read_array(shop: Workshop, decoder: Decoder, start: int) -> Any:
@@ -37,10 +37,11 @@ def read_array(shop: Workshop, decoder: Decoder, start: int) -> Any:
         raise DamagedError(f"The array cannot be read: {error}.") from error
 
 
-def _in_class(array: Array, fields: dict[str, Any]) -> Any:
+def _unwrapped(shop: Workshop, array: Array, subclass: Any) -> Array:
     expect(isinstance(array, np.ndarray), "it does not hold an array")
-    viewed = as_class(array, fields.get("subclass"))
-    return array if viewed is KEEP else viewed
+    if type(array) is np.ndarray and getattr(subclass, "qualname", "") == "matrix":
+        shop.warn("Each numpy.matrix became a plain array, as it does in joblib.load with numpy 2.")
+    return array
 
 
 @on_state(names.INLINE_WRAPPER)
@@ -52,12 +53,13 @@ def _inline(shop: Workshop, target: Placeholder, state: Any) -> Any:
         inner = decoder.beside(decoder.source)
         array = inner.load(start)
         decoder.position = inner.position
-        return _in_class(array, fields)
+        return _unwrapped(shop, array, fields.get("subclass"))
     if fields.get(ALIGNMENT_KEY) is not None:
         start += 1 + decoder.source.read(start, 1)[0]
     decoder.position = start + math.prod(shape) * dtype.itemsize
     data = decoder.source.slice(start, decoder.position).contents()
-    return _in_class(array_of(shop, shape, dtype, shop.text(fields["order"]) == "F", data), fields)
+    array = array_of(shop, shape, dtype, shop.text(fields["order"]) == "F", data)
+    return _unwrapped(shop, array, fields.get("subclass"))
 
 
 @contextmanager
@@ -82,7 +84,8 @@ def _beside(shop: Workshop, target: Placeholder, state: Any) -> Any:
         arrays = npy.survey(source)
         if arrays.gaps or not arrays.count:
             raise DamagedError(f"The side file {name} is damaged. Repair it first.")
-        return _in_class(read_array(shop, shop.decoder.beside(source), 0), fields)
+        array = read_array(shop, shop.decoder.beside(source), 0)
+    return _unwrapped(shop, array, fields.get("subclass"))
 
 
 @on_state(names.PACKED_SIDE_FILE_WRAPPER)
@@ -94,5 +97,6 @@ def _packed_beside(shop: Workshop, target: Placeholder, state: Any) -> Any:
         unpacked = packed and compression.unpack(packed, compression.CODECS["zlib"])
         if not unpacked or unpacked.state != "intact":
             raise DamagedError(f"The side file {name} is damaged.")
-    array = array_of(shop, *fields["state"][1:4], unpacked.source.contents())
-    return _in_class(array, {"subclass": fields["init_args"][0]})
+    shape, dtype, fortran = fields["state"][1:4]
+    array = array_of(shop, shape, dtype, fortran, unpacked.source.contents())
+    return _unwrapped(shop, array, fields["init_args"][0])

@@ -50,7 +50,9 @@ def _element_type(dtype: np.dtype[Any]) -> Any:
             return pa.timestamp("ms" if unit[0] == "s" else unit[0])
         return pa.int64()
     return (
-        pa.float32() if dtype.isbuiltin == 2 or (dtype.kind == "f" and dtype.itemsize == 2) else None
+        pa.float32()
+        if dtype.isbuiltin == 2 or (dtype.kind == "f" and dtype.itemsize == 2)
+        else None
     )
 
 
@@ -117,7 +119,8 @@ class Parquet(RecordTarget):
                 writer.write_table(table)
 
     def _groups(self, records: Iterable[Any]) -> Iterator[list[Any]]:
-        rows, size, typical = [], 0, 0
+        rows: list[Any] = []
+        size = typical = 0
         is_wrapped = self._form.kind == "none"
         for record in records:
             if len(rows) % 64 == 0:

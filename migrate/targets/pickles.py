@@ -41,8 +41,8 @@ def _joblib_pickler() -> Any:
 
     class JoblibPickler(ValuePickler, NumpyPickler):  # type: ignore[misc]
         def save(self, value: Any) -> None:
-            # joblib would hand objects to the stock pickler, and knows only numpy's own dtypes.
-            is_array = type(value) in (np.ndarray, np.matrix)
+            # joblib would hand objects to the stock pickler, and loads a matrix as a plain array.
+            is_array = type(value) is np.ndarray
             is_raw = is_array and not value.dtype.hasobject and value.dtype.isbuiltin != 2
             (NumpyPickler if is_raw and value.itemsize else PythonPickler).save(self, value)
 

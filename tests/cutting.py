@@ -1,0 +1,40 @@
+"""Cuts a file at every byte, and checks what each repair gives back."""
+
+import io
+
+from helpers import same
+
+import fixdata
+from fixdata.formats.source import Memory
+from fixdata.repair.mend import mend, write_mended
+from fixdata.repair.mended import Choices
+from fixdata.sniff.examine import examine
+
+
+def repaired(blob, **choices):
+    """The bytes that a repair would write; None if there are none. No file, so that it is quick."""
+    found = examine(Memory(blob))
+    if found.layout is None:
+        return None
+    if not found.is_damaged:
+        return blob
+    try:
+        mended = mend(found, Choices(**choices))
+    except fixdata.DamagedError:
+        return None
+    file = io.BytesIO()
+    write_mended(found, mended, file)
+    assert examine(Memory(file.getvalue())).state == "intact"
+    return file.getvalue()
+
+
+def counts_by_cut(blob, items, read, cuts=None, tail=lambda lost: b""):
+    """How many items come back from each cut. They must be the first ones, and never fewer."""
+    counts = []
+    for cut in cuts or range(len(blob)):
+        result = repaired(blob[:cut] + tail(len(blob) - cut))
+        found = [] if result is None else list(read(result))
+        assert same(found, list(items[: len(found)])), f"cut at {cut}: {found[-1:]}"
+        assert len(found) >= max(counts[-1:], default=0), f"cut at {cut} gives fewer"
+        counts.append(len(found))
+    return counts
