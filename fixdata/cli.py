@@ -154,6 +154,7 @@ def commands() -> None:
 
     \b
     fixdata sniff mean.npy                  what is it, and is it whole?
+    fixdata show mean.npy                   what is in it?
     fixdata repair agent_memory.joblib      get back every complete item
     fixdata migrate old/ -o new/ --to npz   rewrite in a format of today
     """
@@ -173,6 +174,44 @@ def sniff(quick: bool, **shared: Any) -> None:
     tasks = (Task(one.path, None, one.in_folder) for one in _plan.find(call.paths, call.include))
     reports = _batch.run(_jobs.sniff, tasks, Settings(call.limits, quick), call.jobs)
     call.finish(reports, 1 if _plan.is_one_file(call.paths) else None)
+
+
+@commands.command()
+@click.argument("path", type=click.Path(readable=False))
+@click.option("--select", metavar="PART", help="Start from a part, such as log/0.")
+@click.option(
+    "--limit", type=click.IntRange(1, 10**6), metavar="N", help="Items of each list, dict or array."
+)
+@click.option(
+    "--plot", metavar="PICTURE.png", type=click.Path(readable=False), help="Also draw the numbers."
+)
+@_flag("--dry-run", "Do not write the picture.")
+@_flag("--force", "Replace an existing picture. An input is never replaced.")
+@_common
+def show(
+    path: str,
+    select: str | None,
+    limit: int | None,
+    plot: str | None,
+    dry_run: bool,
+    force: bool,
+    json_lines: bool,
+    **limits: int,
+) -> None:
+    """Draw a file's contents as a tree, with shapes, dtypes and first values.
+
+    Of a damaged file, it draws what is complete.
+
+    \b
+    fixdata show agent_memory.joblib
+    fixdata show run.pkl --select log/0 --limit 20
+    fixdata show train.npz --select images --plot images.png
+    """
+    from fixdata import _show
+
+    reading = reading_from(True, select)
+    settings = Settings(limits_from(limits), reading=reading, guard=Guard(force), dry_run=dry_run)
+    sys.exit(_show.show(Task(path, plot), settings, limit, json_lines))
 
 
 @commands.command()

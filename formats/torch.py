@@ -203,7 +203,8 @@ def _read_legacy_storages(found: Checkpoint, keys: list[str], position: int) -> 
             zeros = source.zeros_start()
             found.cut = end > source.size or zeros <= position + 8
             # Damage that reaches this count may have begun in the storage before it.
-            if source.size - zeros >= stream.LONG_ZERO_RUN and zeros < position:
+            is_power_cut = source.size - zeros >= stream.LONG_ZERO_RUN or len(count) == 8
+            if is_power_cut and zeros <= position:
                 places = {key: place for key, place in places.items() if place[1] <= zeros}
             elif not found.cut and places:
                 places.popitem()

@@ -57,7 +57,7 @@ class Archive:
         """A member's contents; None if they fail their CRC. A cut member has none to fail."""
         contents = member.open()
         if member.cut or member.crc is None or crc32(contents) == member.crc:
-            return member, contents
+            return replace(member, size=contents.size), contents
         zeros = self.source.zeros_start()
         if not self.has_directory and zeros < member.end:
             kept = member.packed.size - (member.end - zeros)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from dataclasses import replace
 
 from fixdata.formats import npy
@@ -11,7 +12,7 @@ from fixdata.formats.report import Gap
 from fixdata.formats.runs import Row, Run
 from fixdata.formats.source import Joined, Source
 from fixdata.formats.tfrecord.stream import Records
-from fixdata.formats.words import counted
+from fixdata.formats.words import child_path, counted
 from fixdata.repair.closing import Closer
 from fixdata.repair.mended import WHOLE_VALUE, Choices, Mended, nothing_to_keep
 
@@ -78,14 +79,15 @@ def mend_arrays(arrays: npy.Arrays, choices: Choices, path: str = "") -> Mended:
     for flawed in arrays.flawed:
         if choices.stop_at_damage and flawed.header.start > arrays.gaps[0].start:
             break
-        place = str(mended.kept) if arrays.count else path
+        index = bisect_left(arrays.starts, flawed.header.start) + len(parts) - len(runs)
+        is_alone = len(arrays.flawed) == 1 and not arrays.count
+        place = path if is_alone else child_path(path, index)
         one = _objects(flawed, choices, place) if flawed.objects else _rows(source, flawed, place)
         if one is None:
             continue
         parts[flawed.header.start] = one.source
         mended.partial += one.partial
         mended.warnings += one.warnings
-        is_alone = len(arrays.flawed) == 1 and not arrays.count
         mended.kept, mended.noun = (one.kept, one.noun) if is_alone else (mended.kept + 1, "array")
         if one.damage:
             start = flawed.header.data_start + one.damage[0].start

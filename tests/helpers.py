@@ -21,6 +21,8 @@ def same(a, b):
     if isinstance(a, np.ndarray | np.generic):
         if a.dtype != b.dtype or a.shape != b.shape:
             return False
+        if a.dtype.names:
+            return all(same(a[name], b[name]) for name in a.dtype.names)
         return same(a.tolist(), b.tolist()) if a.dtype.hasobject else a.tobytes() == b.tobytes()
     if isinstance(a, dict):
         return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)

@@ -183,7 +183,9 @@ class _Survey:
     def _next_pickle(self, broken: Walk) -> int | None:
         if any(known.has_inline_data for known in self._context.names):
             return None  # joblib writes one pickle; any other in the file is an array of objects
-        if self._found.first is None and broken.steps and not broken.stack:
+        torn = self._source.read(broken.position, 1)
+        is_bytes = any(torn == opcode.code for opcode in _BYTES_OPCODES)
+        if self._found.first is None and is_bytes and broken.steps and not broken.stack:
             return None  # the file's one value is torn, and any pickle found would be part of it
         if self._memo:
             self._memo.forget_from(self._known_slots)

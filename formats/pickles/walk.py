@@ -718,8 +718,9 @@ class Walk:
             module, name = self._name_part(self._at(first)), self._name_part(self._at(first + 1))
         else:
             module, name = opcodes.EXTENSION_MODULE, str(number)
-        if not module or not name:
-            raise FaultError("a global without a name")
+        dotted = f"{module}.{name}"
+        if not module or not name or not dotted.isprintable() or "\ufffd" in dotted:
+            raise FaultError("a global without a proper name")
         return self.context.number_of(module, name)
 
     def _name_part(self, entry: Entry) -> str:

@@ -72,9 +72,8 @@ class Flattener(_Naming):
             return self._column([float(value) for value in values], shape, name, path)
         if _are_mixed_numbers(values):
             return self._numbers(values, shape, name, path)
-        base = path.removesuffix("*").removesuffix("/")
         each = [
-            self._column([value], (), self._within(name, at), child_path(base, at))
+            self._column([value], (), self._within(name, at), _path_of(path, at, shape))
             for at, value in enumerate(values)
         ]
         return {"type": "numbered", "each": _run_lengths(each)}
@@ -143,6 +142,15 @@ class Flattener(_Naming):
                 values, present = [held.get(row) for row in rows], [row in held for row in rows]
                 fields.append([literal, self._partly(values, present, shape, *place, "optional")])
         return fields
+
+
+def _path_of(column: str, index: int, shape: Shape) -> str:
+    """A column's path has a * for each of its dimensions."""
+    places = [str(place) for place in np.unravel_index(index, shape)]
+    steps = column.split("/")
+    if steps.count("*") != len(places):
+        return column
+    return "/".join(places.pop(0) if step == "*" else step for step in steps)
 
 
 def _are_like_leaves(values: Sequence[Any]) -> bool:

@@ -26,7 +26,6 @@ CLASSES: dict[str, type[Array]] = {
     ),
 }
 SMALL_FLOATS = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
-_OWN_BUFFER_BELOW = 1024  # a small copy costs less than a view and the bytes behind it
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
@@ -102,6 +101,7 @@ def array_of(shop: Workshop, shape: Any, dtype: Any, fortran: Any, data: Any) ->
     expect(is_shape(shape), "its shape is not a tuple of sizes")
     expect(isinstance(dtype, np.dtype) and dtype.subdtype is None, "its dtype is not one")
     count = math.prod(shape)
+    order: Any = "F" if fortran else "C"
     shop.spend(
         math.prod(size or 1 for size in shape) * (dtype.itemsize or 1) if count else max(shape)
     )
@@ -112,17 +112,17 @@ def array_of(shop: Workshop, shape: Any, dtype: Any, fortran: Any, data: Any) ->
         else:
             expect(all(isinstance(item, tuple | str | float | None) for item in data), "a bad item")
             array = np.array(data, dtype)
-        return np.asarray(array.reshape(shape), order="F" if fortran else "C")
+        return np.asarray(array.reshape(shape), order=order)
     data = shop.raw(data)
     expect(len(data) == count * dtype.itemsize, "its data does not fit its shape and dtype")
     if not data:
         return np.zeros(shape, dtype)
-    array = np.frombuffer(data, dtype)
+    is_borrowed = type(data) is bytes and shop.reading.for_caller
+    array = np.ndarray(shape, dtype, bytearray(data) if is_borrowed else data, order=order)
     if dtype.kind == "U":
-        expect(array.view(f"{dtype.byteorder}u4").max() <= 0x10FFFF, "its text is not Unicode")
-    array = array.reshape(shape, order="F" if fortran else "C")
-    is_shared = type(data) is bytes and (shop.reading.for_caller or len(data) < _OWN_BUFFER_BELOW)
-    return array.copy("K") if is_shared else array
+        characters = np.frombuffer(data, f"{dtype.byteorder}u4")
+        expect(characters.max() <= 0x10FFFF, "its text is not Unicode")
+    return array
 
 
 def as_class(array: Array, kind: Any) -> Any:

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from fixdata.formats.pickles.values import Placeholder
-from fixdata.migrate.rebuild.extras import UnsupportedError, class_of, unsupported
+from fixdata.migrate.rebuild.extras import UnsupportedError, class_of, pandas, unsupported
 from fixdata.migrate.rebuild.workshop import Workshop
 
 _DATEUTIL = "dateutil/"
@@ -31,7 +31,7 @@ def zone_named(name: str) -> Any:
         return datetime.time.fromisoformat(f"00:00{name}").tzinfo
     if name.startswith(_DATEUTIL):
         return import_module("dateutil.tz").gettz(_checked(name.removeprefix(_DATEUTIL)))
-    return zoneinfo.ZoneInfo(_checked(name))
+    return pandas().DatetimeTZDtype(tz=_checked(name)).tz
 
 
 def name_of_zone(zone: Any) -> str:
@@ -51,7 +51,7 @@ def _name_of_file(path: str) -> str:
 
 
 def zone_of(shop: Workshop, zone: Any) -> Any:
-    """A pytz zone becomes the standard library's, since pandas 3 does not install pytz."""
+    """A pytz zone goes by its name: pandas 2 makes it pytz's again, and pandas 3 zoneinfo's."""
     if zone is None or isinstance(zone, datetime.tzinfo):
         return zone
     if not isinstance(zone, Placeholder):

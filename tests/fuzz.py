@@ -1,0 +1,188 @@
+"""Feeds mutations of valid files to every parser: python tests/fuzz.py COUNT [SEED] [--uncompiled]
+
+An input fails if anything but a fixdata.Error is raised, if its repair is not intact, or if it is
+slow. Failing inputs are written to tests/fuzz_cases/, where the tests replay them.
+"""
+
+import collections
+import datetime
+import gzip
+import hashlib
+import importlib.machinery
+import io
+import pickle
+import random
+import sys
+import tempfile
+import time
+import traceback
+import warnings
+import zlib
+from pathlib import Path
+
+CASES = Path(__file__).parent / "fuzz_cases"
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+SLOW_SECONDS = 5
+
+
+def prefer_sources():
+    """Makes imports take each .py file, though a compiled module lies beside it."""
+    machinery = importlib.machinery
+    loaders = [
+        (machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES),
+        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+    ]
+    hook = machinery.FileFinder.path_hook(*loaders)
+
+    def for_our_folders(path):
+        if Path(path).name not in ("pickles", "tfrecord"):
+            raise ImportError
+        return hook(path)
+
+    sys.path_hooks.insert(0, for_our_folders)
+
+
+def seeds():
+    import numpy as np
+    from helpers import Sample, dumped, joblib_bytes, steps
+
+    import fixdata
+
+    items = steps(3)
+    mixed = {
+        "set": {1, 2},
+        "when": datetime.datetime(2020, 1, 2),
+        "deque": collections.deque([(1, "a"), (2, "b")], 5),
+        "objects": np.array([Sample(1), None]),
+        "table": np.ones(2, [("a", "i2"), ("b", "U2"), ("c", "M8[s]")]),
+    }
+    found = [path.read_bytes()[:3000] for path in sorted(FIXTURES.rglob("*")) if path.is_file()]
+    found = [blob for blob in found if not blob.startswith((b"#", b'"""'))]
+    found += [
+        pickle.dumps(value, protocol) for value in (items, mixed) for protocol in (0, 2, 4, 5)
+    ]
+    found += [
+        b"".join(map(pickle.dumps, items)),
+        pickle.dumps(pickle.dumps(items, 2), 2),
+        gzip.compress(pickle.dumps(items), 0, mtime=0),
+        joblib_bytes([items, mixed]),
+        zlib.compress(joblib_bytes(items)),
+        dumped(np.save, np.eye(3)) * 2,
+        dumped(np.save, mixed["table"]),
+        dumped(np.save, {"log": items}),
+        dumped(np.savez, a=np.eye(2), b=np.array([None])),
+        dumped(np.savez_compressed, a=np.eye(2)),
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "in.pkl")
+        source.write_bytes(pickle.dumps(items))
+        for target in ("npz", "safetensors", "tfrecord"):
+            found.append(
+                Path(fixdata.convert(source, Path(folder, f"a.{target}")).output).read_bytes()
+            )
+    return found
+
+
+def mutated(rng, blobs):
+    from fixdata.formats.pickles.opcodes import OPCODES
+    from fixdata.formats.tfrecord.frames import frame
+
+    blob = bytearray(rng.choice(blobs))
+    is_payload = blob[4:8] == bytes(4) and blob[12:13] == b"\n" and rng.random() < 0.6
+    if is_payload:  # get past the CRC, to the protobuf parser
+        blob = blob[12 : 12 + int.from_bytes(blob[:8], "little")]
+    for _ in range(rng.choice([1, 1, 1, 2, 4])):
+        at, other = rng.randrange(len(blob) + 1), rng.choice(blobs)
+        start = rng.randrange(len(other))
+        new = rng.choice(
+            [
+                b"",
+                rng.randbytes(1),
+                rng.randbytes(8),
+                rng.choice(OPCODES).code,
+                bytes([rng.choice([0, 1, 2, 127, 255])]),
+                other[start : start + rng.randrange(40)],
+            ]
+        )
+        blob[at : at + rng.choice([0, len(new), len(new), 8])] = new
+    if rng.random() < 0.25:
+        del blob[rng.randrange(len(blob) + 1) :]
+    return frame(bytes(blob)) if is_payload else bytes(blob)
+
+
+def check(blob, folder=None):
+    """With a folder, also writes the value to a target, which is slower."""
+    import fixdata
+    from fixdata.formats.limits import Limits
+    from fixdata.formats.source import Memory
+    from fixdata.migrate.options import Reading
+    from fixdata.migrate.read import open_contents
+    from fixdata.repair.mend import mend, write_mended
+    from fixdata.repair.mended import Choices
+    from fixdata.sniff.describe import describe
+    from fixdata.sniff.examine import examine
+
+    digest = zlib.crc32(blob)
+    try:
+        with Limits().applied(), warnings.catch_warnings(action="ignore"):
+            found = examine(Memory(blob))
+            compile(describe(found, "a", len(blob)).load_with or "", "load_with", "exec")
+            if found.is_damaged:
+                file = io.BytesIO()
+                write_mended(found, mend(found, Choices(keep_partial=digest % 2 == 0)), file)
+                found = examine(Memory(file.getvalue()))
+                assert found.state == "intact", f"the repair is {found.state}: {found.gaps}"
+            open_contents(found, "a", Reading()).contents.value()
+            if folder:
+                target = ["pkl", "joblib", "npz", "safetensors", "tfrecord", "parquet", "jsonl"][
+                    digest % 7
+                ]
+                Path(folder, "in").write_bytes(blob)
+                output = Path(folder, f"out.{target}")
+                fixdata.convert(
+                    Path(folder, "in"),
+                    output,
+                    salvage=True,
+                    force=True,
+                    allow_lossy=digest % 3 == 0,
+                )
+    except fixdata.Error:
+        pass
+
+
+def failures(count, seed):
+    rng, blobs = random.Random(seed), seeds()
+    with tempfile.TemporaryDirectory() as folder:
+        for index in range(count):
+            blob, start = mutated(rng, blobs), time.process_time()
+            try:
+                check(blob, folder if index % 10 == 0 else None)
+                assert time.process_time() - start < SLOW_SECONDS, "slow"
+            except Exception as error:
+                place = traceback.extract_tb(error.__traceback__)[-1]
+                yield blob, f"{Path(place.filename).name}:{place.lineno}", repr(error)[:200]
+
+
+def main(arguments):
+    if "--uncompiled" in arguments:
+        arguments.remove("--uncompiled")
+        prefer_sources()
+        from fixdata.formats.pickles import walk
+
+        assert walk.__file__.endswith(".py")
+    seen = collections.Counter()
+    for blob, place, error in failures(
+        int(arguments[0]), int(arguments[1]) if arguments[1:] else 0
+    ):
+        seen[place, error[:45]] += 1
+        if seen[place, error[:45]] == 1:
+            CASES.mkdir(exist_ok=True)
+            name = hashlib.sha256(blob).hexdigest()[:12]
+            (CASES / name).write_bytes(blob)
+            print(name, place, error, flush=True)
+    print(f"{seen.total()} of {arguments[0]} inputs failed")
+    return bool(seen)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
