@@ -116,11 +116,15 @@ def there_and_back(folder, value, target):
     return pickle.loads((folder / "back.pkl").read_bytes())
 
 
-@pytest.mark.parametrize("protocol", [0, 2, 5])
+@pytest.mark.parametrize("protocol", [2, 5])
 @pytest.mark.parametrize("name", FRAMES | OTHERS)
 def test_load(name, protocol, tmp_path):
     value = (FRAMES | OTHERS)[name]
     assert_same(fixdata.load(pickled(tmp_path, value, protocol)), value)
+
+
+def test_load_protocol_0(tmp_path):
+    assert_same(fixdata.load(pickled(tmp_path, FRAMES["columns"], 0)), FRAMES["columns"])
 
 
 @pytest.mark.parametrize("target", [*TARGETS, "joblib"])

@@ -57,6 +57,7 @@ def column_of(shop: Workshop, values: Any) -> Any:
     """A numpy or extension array of one dimension."""
     pd = pandas()
     if isinstance(values, pd.Index):
+        shop.spend(8 * len(values))
         values = values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
     if isinstance(values, pd.api.extensions.ExtensionArray):
         shop.spend(values.nbytes)
@@ -197,7 +198,8 @@ def _intervals(shop: Workshop, array: Placeholder) -> Any:
 
 def _stored_string_dtype(shop: Workshop, dtype: Any, usual: str) -> Any:
     stored = _dtype_attributes(shop, dtype, "StringDtype")
-    stored |= dict(zip(("storage", "na_value"), dtype.args, strict=False))
+    if dtype.made_from is dtype.factory:  # else they are the arguments of protocol 0's helper
+        stored |= dict(zip(("storage", "na_value"), dtype.args, strict=False))
     storage = shop.text(stored.get("storage", usual))
     missing_is_nan = storage == "pyarrow_numpy" or isinstance(stored.get("na_value"), float)
     return string_dtype(storage.removesuffix("_numpy"), missing_is_nan)
@@ -226,6 +228,12 @@ def _arrow(shop: Workshop, array: Placeholder) -> Any:
     return pandas().arrays.ArrowExtensionArray(chunks)
 
 
+@from_state(_arrays("sparse sparse.array", "SparseArray"))
+@from_state(_arrays("numpy_", "PandasArray NumpyExtensionArray"))
+def _not_rebuilt(shop: Workshop, array: Placeholder) -> Any:
+    raise UnsupportedError("this class")
+
+
 _MADE_BY_CYTHON = {
     "Categorical": _categorical,
     "DatetimeArray": _times,
@@ -245,7 +253,4 @@ _MADE_BY_CYTHON = {
     ]
 )
 def _made_by_cython(shop: Workshop, array: Placeholder) -> Any:
-    recipe = _MADE_BY_CYTHON.get(class_of(array.args[0]) or "")
-    if recipe is None:
-        raise UnsupportedError("this class")
-    return recipe(shop, array)
+    return _MADE_BY_CYTHON.get(class_of(array.args[0]) or "", _not_rebuilt)(shop, array)

@@ -62,8 +62,9 @@ def spellings(modules: str, classes: str) -> list[str]:
 def class_of(value: Any, package: str = "pandas") -> str | None:
     """The bare name of a Global, or of what makes a Placeholder, if it is from this package."""
     named = value.made_from if isinstance(value, Placeholder) else value
-    is_ours = isinstance(named, Global) and named.module.partition(".")[0] == package
-    return named.qualname if is_ours else None
+    if isinstance(named, Global) and named.module.partition(".")[0] == package:
+        return named.qualname
+    return None
 
 
 def unsupported(value: Any) -> UnsupportedError:

@@ -120,7 +120,7 @@ def _places(shop: Workshop, stored: Any, labels: Any, is_only_block: bool) -> Ar
     if not isinstance(stored, pandas().Index):
         return plain_array(shop, stored)
     if labels.is_unique:
-        return np.asarray(labels.get_indexer(stored))
+        return np.asarray(labels.get_indexer(index_of(shop, stored)))
     if is_only_block:
         return np.arange(len(labels))
     raise UnsupportedError("repeated column names from before pandas 0.14.1, whose order is lost")
