@@ -1,5 +1,7 @@
 """Identify, repair and migrate data files that will not load, without running code from them."""
 
+from fixdata._dataset import dataset
+from fixdata._store import cached, save
 from fixdata.api import convert, identify, load, records, salvage
 from fixdata.formats.errors import (
     DamagedError,
@@ -25,9 +27,12 @@ __all__ = [
     "Placeholder",
     "Report",
     "UsageError",
+    "cached",
     "convert",
+    "dataset",
     "identify",
     "load",
     "records",
     "salvage",
+    "save",
 ]

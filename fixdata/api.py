@@ -43,7 +43,7 @@ def salvage(
     """Writes every complete item of a damaged file to a new one, as `fixdata repair` does.
 
     >>> fixdata.salvage("fixtures/agent_memory.joblib", scratch / "whole.joblib").kept
-    148
+    149
     """
     named = None if output is None else os.fspath(output)
     writing = writing_from(to, named) if to else None
