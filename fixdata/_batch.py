@@ -16,14 +16,14 @@ Job = Callable[[Task, Settings], Report]
 
 def bug_report(path: str, error: Exception) -> Report:
     cause = f"{type(error).__name__}: {error}"
-    return Report(path=path, error=f"fixdata has a bug ({cause}). The input is unchanged.")
+    return Report(path=path).failed(Error(f"fixdata has a bug ({cause}). The input is unchanged."))
 
 
 def attempt(job: Job, task: Task, settings: Settings) -> Report:
     try:
         return job(task, settings)
     except Error as error:
-        return error.report or Report(path=task.path, error=str(error))
+        return error.report or Report(path=task.path).failed(error)
     except Exception as error:
         return bug_report(task.path, error)
 

@@ -33,6 +33,10 @@ _READABLE = (*DATA_FORMATS, "parquet", "safetensors", "jsonl")
 _WORTH_A_HINT = 1 << 16
 
 
+class NotMergedError(InputError):
+    """This input is sound, and another one stopped the merge."""
+
+
 @dataclass(frozen=True)
 class Task:
     path: str
@@ -80,7 +84,7 @@ def reporting(known: Progress, settings: Settings) -> Iterator[None]:
         except MemoryError:
             raise InputError("There is not enough memory for this file.") from None
     except Error as error:
-        error.report = error.report or replace(known.report, error=str(error))
+        error.report = error.report or known.report.failed(error)
         raise
 
 
@@ -237,11 +241,11 @@ def migrate_together(tasks: list[Task], settings: Settings, merge: bool) -> list
             except Error as error:
                 if not merge:
                     raise
-                known.update(error=str(error))
+                known.report = known.report.failed(error)
         failed = [known.report.path for known in knowns if known.report.error]
         try:
             if failed:
-                raise InputError(f"Not merged, because of {listed(failed, 3)}.")
+                raise NotMergedError(f"Not merged, because of {listed(failed, 3)}.")
             if inputs:
                 with reporting(inputs[0][0], settings):
                     _write(inputs, output, replace(settings, guard=guard), writing, merge)
@@ -249,7 +253,7 @@ def migrate_together(tasks: list[Task], settings: Settings, merge: bool) -> list
             if not merge:
                 raise
             for known, _ in inputs:
-                known.update(error=str(error))
+                known.report = known.report.failed(error)
     return [known.report for known in knowns]
 
 

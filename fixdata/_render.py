@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from fixdata._terminal import is_failure, visible
+from fixdata._terminal import visible
 from fixdata.formats.report import Report
 from fixdata.formats.words import counted, listed
 
@@ -21,6 +21,14 @@ _VERDICTS = {
     "corrupt": ("damaged", "red"),
     "no-data": ("no data", "red"),
     "unchecked": ("not checked", "yellow"),
+}
+_CAUSES = {
+    "DamagedError": "damaged",
+    "InputError": "cannot be read",
+    "LimitError": "over a limit",
+    "LossError": "the target cannot hold a value",
+    "OutputError": "the output exists or cannot be written",
+    "NotMergedError": "another input failed",
 }
 _COMMAND = re.compile(r"(?<=: )(?:fixdata (?:repair|migrate) |git lfs pull$)")
 _MAP_CELLS = 48
@@ -143,7 +151,7 @@ class Renderer:
         self._count(report)
         if self._verb != "sniff" and report.skipped:
             return
-        if report.error and report.error.startswith("Not merged"):
+        if report.error_type == "NotMergedError":
             return
         line = self._headline(report)
         if self._verb == "sniff" and report.summary:
@@ -157,7 +165,7 @@ class Renderer:
     def _count(self, report: Report) -> None:
         verdict = _verdict(report, self._verb, self._dry_run)[0]
         if report.error:
-            self._outcomes["failed", _cause(report)] += 1
+            self._outcomes["failed", _CAUSES.get(report.error_type or "", "a bug in fixdata")] += 1
         elif self._verb == "sniff":
             self._outcomes[verdict, report.format or ""] += 1
         elif report.skipped:
@@ -178,18 +186,3 @@ class Renderer:
     def _rows(self) -> Iterator[tuple[tuple[str, str], int]]:
         order = {"skipped": 1, "failed": 2}
         yield from sorted(self._outcomes.items(), key=lambda row: (order.get(row[0][0], 0), row[0]))
-
-
-def _cause(report: Report) -> str:
-    error = report.error or ""
-    if error.startswith("Not merged"):
-        return "another input failed"
-    if "Add --force" in error:
-        return "the output exists"
-    if "--to " in error:
-        return "the target cannot hold a value"
-    if error.startswith("Cannot write") or "is an input" in error:
-        return "the output cannot be written"
-    if report.state in ("truncated", "corrupt", "no-data"):
-        return _VERDICTS[report.state][0]
-    return "cannot be read" if is_failure(report, "sniff") else ""

@@ -346,7 +346,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     _allow_many_open_files()
     try:
-        commands(standalone_mode=False)
+        commands(prog_name="fixdata", standalone_mode=False)
     except UsageError as error:
         click.echo(f"Error: {visible(str(error))}", err=True)
         sys.exit(2)

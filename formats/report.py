@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -40,3 +40,7 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     skipped: str | None = None
     error: str | None = None
+    error_type: str | None = None
+
+    def failed(self, error: Exception) -> Report:
+        return replace(self, error=str(error), error_type=type(error).__name__)

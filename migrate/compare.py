@@ -50,7 +50,7 @@ class _Comparison:
         if isinstance(one, list | tuple | deque):
             is_like = len(one) == len(other) and _maxlen(one) == _maxlen(other)
             return self._in_turn(count(), one, other) if is_like else []
-        if isinstance(one, dict):
+        if isinstance(one, dict) and not tables.is_sparse(one):
             return self._of_dicts(one, other)
         if isinstance(one, np.ndarray):
             return self._of_arrays(one, other)

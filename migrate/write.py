@@ -159,8 +159,10 @@ class _Job:
             return
         value = None if contents.is_lazy else contents.value()
         group = contents.grouping()
-        by_key = isinstance(value, dict) and (
-            group == grouping.SINGLE or self._writing.to == "safetensors"
+        by_key = (
+            isinstance(value, dict)
+            and not tables.is_sparse(value)
+            and (group == grouping.SINGLE or self._writing.to == "safetensors")
         )
         items = value.items() if isinstance(value, dict) and by_key else contents.records()
         for shard in self._shards(items, lambda item: check_is_tree(item, self.losses, overhead=8)):

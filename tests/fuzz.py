@@ -147,7 +147,8 @@ def check(blob, folder=None):
                     allow_lossy=digest % 3 == 0,
                 )
     except fixdata.Error:
-        pass
+        return "refused"
+    return "read"
 
 
 def failures(count, seed):

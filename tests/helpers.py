@@ -131,5 +131,5 @@ def command(*args, **options):
 
 def reports(*args, status=0, **options):
     done = command(*args, "--json", **options)
-    assert done.returncode == status, done.stdout + done.stderr
+    assert status in (None, done.returncode), done.stdout + done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()]

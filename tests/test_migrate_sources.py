@@ -216,5 +216,5 @@ def test_select(tmp_path):
         fixdata.load(path, select="a/b/name") == "sample 4"
         and fixdata.load(path, select="5/1/1") == 1
     )
-    with pytest.raises(fixdata.InputError, match="log/0 has no part stat. It has id, state"):
+    with pytest.raises(fixdata.InputError, match=r"log/0 has no part stat\. It has id, state"):
         fixdata.load(path, select="log/0/stat")

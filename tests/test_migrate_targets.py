@@ -17,6 +17,7 @@ import pyarrow.parquet
 import pytest
 import safetensors.numpy
 from helpers import (
+    ROOT,
     Sample,
     Transition,
     load_each,
@@ -340,3 +341,11 @@ def test_name_implies_compression_and_protocol_is_kept():
     assert (
         plain[:2] == b"\x80\x02" and b"numpy._core" not in plain and same(pickle.loads(plain), ONES)
     )
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_files_with_the_first_schema_still_open(target):
+    folder = ROOT / "fixtures" / "schema1"
+    found = fixdata.load(folder / f"records.{target}")
+    assert same(found, unpickle(folder / "records.pkl")) and found.maxlen == 10
+    assert fixdata.load(folder / "pair.npy") == ["a", "a"]

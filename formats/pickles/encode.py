@@ -13,6 +13,7 @@ from types import FunctionType
 from typing import Any, ClassVar
 
 from fixdata.formats.errors import LossError
+from fixdata.formats.pickles.names import portable
 from fixdata.formats.pickles.opcodes import BATCH, EXTENSION_MODULE
 from fixdata.formats.pickles.values import Global, PersistentId, Placeholder, Str2
 
@@ -27,16 +28,14 @@ class InertPickler(PythonPickler):  # type: ignore[misc]
         self._globals: dict[tuple[str, str], Global] = {}
 
     def save_global(self, obj: Any, name: str | None = None) -> None:
-        module = getattr(obj, "__module__", None) or ""
-        if module.startswith("numpy._core"):  # numpy 1 has no such module; numpy 2 has both
-            self.save(Global(module.replace("_core", "core", 1), name or obj.__qualname__))
-        elif module == "pathlib._local":  # only Python 3.13 has it
-            self.save(Global("pathlib", obj.__qualname__))
-        else:
+        spelt = getattr(obj, "__module__", None) or "", name or obj.__qualname__
+        if portable(*spelt) == spelt:
             super().save_global(obj, name)
+        else:
+            self.save(Global(*spelt))
 
     def _save_named(self, named: Global) -> None:
-        module, name = named.module, named.qualname
+        module, name = portable(named.module, named.qualname)
         first = self._globals.setdefault((module, name), named)
         if id(first) in self.memo:
             self.write(self.get(self.memo[id(first)][0]))

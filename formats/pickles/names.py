@@ -15,6 +15,11 @@ INLINE_WRAPPER = "joblib.numpy_pickle.NumpyArrayWrapper"
 SIDE_FILE_WRAPPER = "joblib.numpy_pickle.NDArrayWrapper"
 PACKED_SIDE_FILE_WRAPPER = "joblib.numpy_pickle.ZNDArrayWrapper"
 JOBLIB_WRAPPERS = (INLINE_WRAPPER, SIDE_FILE_WRAPPER, PACKED_SIDE_FILE_WRAPPER)
+_NUMPY_2_ONLY = {
+    ("numpy.rec", "recarray"): ("numpy", "recarray"),
+    ("numpy.char", "chararray"): ("numpy.core.defchararray", "chararray"),
+    ("numpy", "bool"): ("numpy", "bool_"),
+}
 
 
 def python3_name(module: str, name: str) -> tuple[str, str]:
@@ -22,11 +27,18 @@ def python3_name(module: str, name: str) -> tuple[str, str]:
     return NAME_MAPPING.get((module, name)) or (IMPORT_MAPPING.get(module, module), name)
 
 
+def portable(module: str, name: str) -> tuple[str, str]:
+    """The spelling that old and new releases of numpy and Python all load."""
+    if module.startswith("numpy._core"):
+        return module.replace("_core", "core", 1), name
+    if module == "pathlib._local":
+        return "pathlib", name
+    return _NUMPY_2_ONLY.get((module, name), (module, name))
+
+
 def canonical(module: str, name: str) -> str:
     """The dotted name to look up in fixdata's tables."""
-    module, name = python3_name(module, name)
-    if module.startswith("numpy._core"):
-        module = module.replace("_core", "core", 1)
-    elif module.endswith(("joblib.numpy_pickle", "joblib.numpy_pickle_compat")):
+    module, name = portable(*python3_name(module, name))
+    if module.endswith(("joblib.numpy_pickle", "joblib.numpy_pickle_compat")):
         module = "joblib.numpy_pickle"  # scikit-learn and others shipped their own copy
     return f"{module}.{name}"

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 from fixdata.formats.errors import LossError
 from fixdata.formats.words import shortened
 
 _MOST_WARNINGS = 10
+_CLIMBING = re.compile(r"^[/\\]|(?<![^/\\])\.\.(?=[/\\])")
 
 
 @dataclass
@@ -54,6 +56,8 @@ class Names:
 
     def unique(self, name: str) -> str:
         name = name.encode("utf-8", "backslashreplace").decode().replace("\0", "\\x00")
+        # A zip member's name must not climb out of the folder that someone unzips it in.
+        name = _CLIMBING.sub(lambda found: "_" * len(found[0]), name)
         wanted = name
         while name in self._uses:
             self._uses[wanted] += 1

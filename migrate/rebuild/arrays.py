@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from fixdata.formats.dtypes import is_shape
 from fixdata.formats.pickles import names
 from fixdata.formats.pickles.values import Global, Placeholder
-from fixdata.migrate.rebuild.workshop import KEEP, Workshop, expect, on_call, on_state
+from fixdata.migrate.rebuild.workshop import (
+    KEEP,
+    ON_ARRAY_STATE,
+    Workshop,
+    expect,
+    on_call,
+    on_state,
+)
 
 Array = NDArray[Any]
 CLASSES: dict[str, type[Array]] = {
@@ -21,9 +28,7 @@ CLASSES: dict[str, type[Array]] = {
         ("numpy.matrix", "numpy.matrixlib.defmatrix.matrix", "numpy.core.defmatrix.matrix"),
         np.matrix,
     ),
-    **dict.fromkeys(
-        ("numpy.recarray", "numpy.rec.recarray", "numpy.core.records.recarray"), np.recarray
-    ),
+    **dict.fromkeys(("numpy.recarray", "numpy.core.records.recarray"), np.recarray),
 }
 SMALL_FLOATS = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
 
@@ -135,12 +140,18 @@ def as_class(array: Array, kind: Any) -> Any:
 @on_state(names.RECONSTRUCT, "numpy.core._internal._reconstruct")
 def _array(shop: Workshop, target: Placeholder, state: Any) -> Any:
     kind = target.args[0]
-    if not isinstance(kind, Global) or kind.canonical not in CLASSES:
-        return KEEP
-    expect(type(state) is tuple and len(state) in (4, 5), "its state has the wrong length")
-    if isinstance(state[-3], Placeholder):
-        return KEEP
-    return as_class(array_of(shop, *state[-4:]), kind)
+    name = kind.canonical if isinstance(kind, Global) else ""
+    if name in ON_ARRAY_STATE:
+        return ON_ARRAY_STATE[name](shop, target, state)
+    is_usual = type(state) is tuple and len(state) in (4, 5)
+    if name in CLASSES:
+        expect(is_usual, "its state has the wrong length")
+        if not isinstance(state[-3], Placeholder):
+            return as_class(array_of(shop, *state[-4:]), kind)
+    if is_usual and isinstance(state[-1], str):  # Python 2 data that was taken for text
+        target.state = (*state[:-1], shop.raw(state[-1]))
+        return target
+    return KEEP
 
 
 @on_call(names.FROM_BUFFER)

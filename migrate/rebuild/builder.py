@@ -16,6 +16,7 @@ from fixdata.migrate.rebuild.workshop import KEEP, ON_CALL, ON_STATE, Recipe, Wo
 for _module in ("arrays", "wrappers", "tensors", "indexes", "frames", "sparse"):
     import_module(f"{__package__}.{_module}")
 
+_KINDS_OF_NEW = [tuple, dict]
 _BAD_ARGUMENTS = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError)
 
 
@@ -53,6 +54,10 @@ class Rebuilder(Builder):
         if type(factory) is Global:
             if factory.canonical == "copyreg.__newobj__" and args:
                 return self.called(args[0], args[1:], True)
+            if factory.canonical == "copyreg.__newobj_ex__" and [
+                *map(type, args[1:])
+            ] == _KINDS_OF_NEW:
+                return Placeholder(*args, is_new=True)
             if recipe := ON_CALL.get(factory.canonical):
                 made = self._follow(recipe, factory.name, *args)
                 if made is not KEEP:

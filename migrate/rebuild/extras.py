@@ -18,10 +18,15 @@ import numpy as np
 from fixdata.formats.errors import InputError
 from fixdata.formats.pickles import names
 from fixdata.formats.pickles.values import Global, Placeholder
-from fixdata.migrate.rebuild.workshop import KEEP, ON_CALL, ON_STATE, Recipe, Workshop
+from fixdata.migrate.rebuild.workshop import (
+    KEEP,
+    ON_ARRAY_STATE,
+    ON_CALL,
+    ON_STATE,
+    Recipe,
+    Workshop,
+)
 
-# By canonical name, for the classes that were subclasses of ndarray until pandas 0.15.
-_ARRAY_SUBCLASSES: dict[str, Recipe] = {}
 # What each rebuilt value was in the file, by id, for as long as the value and the reading last.
 _ORIGINALS: weakref.WeakKeyDictionary[Workshop, dict[int, tuple[Any, Placeholder]]]
 _ORIGINALS = weakref.WeakKeyDictionary()
@@ -109,21 +114,10 @@ def from_state(listed: Iterable[str], was_array: bool = False) -> Callable[[Reci
             kind = target.args[0] if has_class_first else target.factory
             return _attempt(shop, kind, target, lambda: recipe(shop, target))
 
-        (_ARRAY_SUBCLASSES if was_array else ON_STATE).update(dict.fromkeys(listed, follow))
+        (ON_ARRAY_STATE if was_array else ON_STATE).update(dict.fromkeys(listed, follow))
         return recipe
 
     return register
-
-
-def _array_or_subclass(shop: Workshop, target: Placeholder, state: Any) -> Any:
-    kind = target.args[0]
-    recipe = _ARRAY_SUBCLASSES.get(kind.canonical) if isinstance(kind, Global) else None
-    return (recipe or _PLAIN_ARRAY)(shop, target, state)
-
-
-import_module(f"{__package__}.arrays")  # lists the recipe that this one comes before
-_PLAIN_ARRAY = ON_STATE[names.RECONSTRUCT]
-ON_STATE[names.RECONSTRUCT] = _array_or_subclass
 
 
 def _attempt(shop: Workshop, kind: Global, original: Placeholder, make: Callable[[], Any]) -> Any:

@@ -164,7 +164,7 @@ def _path_recipe(name: str) -> Any:
 
 
 for _name in ("PosixPath", "WindowsPath", "PurePosixPath", "PureWindowsPath"):
-    on_call(f"pathlib.{_name}", f"pathlib._local.{_name}")(_path_recipe(_name))
+    on_call(f"pathlib.{_name}")(_path_recipe(_name))
 
 
 def set_attributes(shop: Workshop, target: Any, state: Any) -> Any:

@@ -20,6 +20,8 @@ _R = TypeVar("_R", bound=Recipe)
 # that it does not rebuild.
 ON_CALL: dict[str, Recipe] = {}
 ON_STATE: dict[str, Recipe] = {}
+# For subclasses of ndarray, such as pandas' Series before 0.15, by the subclass's name.
+ON_ARRAY_STATE: dict[str, Recipe] = {}
 KEEP = object()
 
 

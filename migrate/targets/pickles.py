@@ -6,6 +6,7 @@ import io
 from collections.abc import Iterable
 from functools import cache
 from typing import IO, Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -25,6 +26,8 @@ class ValuePickler(InertPickler):
             return call.factory, call.args
         if isinstance(value, np.ndarray):
             return value.__reduce__()  # protocol 5's own spelling differs between numpy versions
+        if type(value) is ZoneInfo and value.key:
+            return ZoneInfo, (value.key,)  # its own way needs getattr, which can call anything
         return NotImplemented
 
     def persistent_id(self, value: Any) -> None:

@@ -1,0 +1,203 @@
+"""Hostile files: nothing runs, nothing outside is read, and every refusal is quick."""
+
+import os
+import pickle
+import struct
+import subprocess
+import sys
+import zipfile
+import zlib
+
+import fuzz
+import numpy as np
+import pytest
+from helpers import dumped, reports, run_lines, said, write
+
+import fixdata
+
+
+def as_npy(body):
+    header = b"{'descr': '|O', 'fortran_order': False, 'shape': (), }".ljust(117) + b"\n"
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + body
+
+
+def as_zip(members):
+    def save(file):
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, blob in members.items():
+                archive.writestr(name, blob)
+
+    return dumped(save)
+
+
+def test_no_route_imports_or_calls(tmp_path):
+    canary = tmp_path / "canary"
+    write(
+        tmp_path / "modules" / "bait.py", f"open({str(canary)!r}, 'w')\nclass Thing: pass".encode()
+    )
+    argument = b"V" + bytes(canary) + b"\n"
+    calls = [
+        b"cos\nmkdir\n(" + argument + b"tR.",
+        b"(" + argument + b"ios\nmkdir\n.",
+        b"(cos\nmkdir\n" + argument + b"o.",
+        b"\x80\x04\x8c\x05numpy\x8c\x04save\x93" + argument + b"N\x86R.",
+        b"\x80\x02cbait\nThing\n)\x81}b.",
+        b"\x80\x04cbait\nThing\n)}\x92.",
+        b"\x80\x02ccollections\ndefaultdict\ncbait\nThing\n\x85R.",
+        b"\x80\x02ccopy_reg\n_reconstructor\ncbait\nThing\ncbait\nThing\nN\x87R.",
+        b"\x80\x02cnumpy\ndtype\ncbait\nThing\n\x85R(K\x03V<\nNNNK\x01K\x01K\x00tb.",
+        b"\x80\x02\x82\x07)R.",
+        b"\x80\x02cbait\nThing\nQ.",
+    ]
+    wrappers = [
+        bytes,
+        pickle.dumps,
+        zlib.compress,
+        as_npy,
+        lambda body: as_zip({"a.npy": as_npy(body)}),
+        lambda body: as_zip({"a/data.pkl": body, "a/version": "3\n"}),
+        lambda body: body * 2 + body[:-1],
+    ]
+    blobs = [wrap(body) for body in calls for wrap in wrappers]
+    for number, blob in enumerate(blobs):
+        write(tmp_path / "in" / f"{number}.pkl", blob)
+    env = {**os.environ, "PYTHONPATH": str(tmp_path / "modules")}
+    jobs = [("sniff",), ("repair", "-o", "repaired")]
+    jobs += [
+        ("migrate", "--salvage", "--to", to, "-o", to)
+        for to in ("pickle", "joblib", "npz", "jsonl")
+    ]
+    for job in jobs:
+        rows = reports(*job, "in", env=env, status=None)
+        assert len(rows) == len(blobs)
+        assert not [
+            row for row in rows if "pickle.load" in (row["load_with"] or "") and row["needs"]
+        ]
+    assert not list(tmp_path.glob("canary*"))
+    # The bait works: a stock loader takes it.
+    subprocess.run(
+        [sys.executable, "-c", f"import pickle; pickle.loads({calls[4]!r})"], env=env, check=True
+    )
+    assert canary.exists()
+
+
+def test_code_is_pointed_out_by_every_command(tmp_path):
+    path = write(tmp_path / "a.pkl", b"(lp0\ncos\nsystem\n(Vtrue\ntRp1\na.")
+    cut = write(tmp_path / "b.pkl", path.read_bytes()[:-1])
+    migrated = fixdata.convert(path, "c.pkl")
+    for report in (fixdata.identify(path), fixdata.salvage(cut), migrated):
+        assert "os.system" in " ".join(report.warnings) and "safe" not in said(report)
+        assert run_lines(report.load_with)[0].name == "os.system"
+    assert "keeps those calls" in said(migrated)
+
+
+@pytest.mark.parametrize("protocol", [2, 5])
+def test_forged_object_dtype(protocol, tmp_path):
+    blob = pickle.dumps(np.full(4, 0x4141414141414141, "u8"), protocol).replace(b"u8", b"O8")
+    with pytest.raises(fixdata.DamagedError, match="objects are not a list"):
+        fixdata.load(write(tmp_path / "a.pkl", blob))
+
+
+def test_tensor_beyond_its_storage(tmp_path):
+    blob = (fuzz.FIXTURES / "checkpoint_legacy.pt").read_bytes()
+    assert fixdata.load(write(tmp_path / "a.pt", blob))["weight"].shape == (3, 2)
+    with pytest.raises(fixdata.DamagedError, match="beyond its storage"):
+        fixdata.load(write(tmp_path / "a.pt", blob.replace(b"K\x03K\x02\x86", b"K\x09K\x02\x86")))
+
+
+@pytest.mark.parametrize("name", ["../private.npy", "link.npy", "{folder}/private.npy"])
+def test_side_file_outside_the_folder(name, tmp_path):
+    np.save(tmp_path / "private.npy", np.arange(3))
+    state = f"(Vfilename\nV{name.format(folder=tmp_path)}\nVsubclass\ncnumpy\nndarray\ndb.".encode()
+    path = write(
+        tmp_path / "in" / "a.pkl", b"\x80\x02cjoblib.numpy_pickle\nNDArrayWrapper\n)\x81" + state
+    )
+    (tmp_path / "in" / "link.npy").symlink_to(tmp_path / "private.npy")
+    with pytest.raises(fixdata.InputError, match="outside its own folder"):
+        fixdata.load(path)
+
+
+def test_side_file_is_an_input_too(tmp_path):
+    side = write(tmp_path / "a.npy", dumped(np.save, np.arange(3)))
+    state = b"(Vfilename\nVa.npy\nVsubclass\ncnumpy\nndarray\ndb."
+    path = write(tmp_path / "a.pkl", b"\x80\x02cjoblib.numpy_pickle\nNDArrayWrapper\n)\x81" + state)
+    with pytest.raises(fixdata.OutputError, match="is an input"):
+        fixdata.convert(path, side, force=True)
+
+
+def test_keys_do_not_become_paths(tmp_path):
+    path = write(
+        tmp_path / "in" / "a.pkl", pickle.dumps({"../../x": np.ones(2), "/etc/y": np.ones(1)})
+    )
+    output = fixdata.convert(path, tmp_path / "in" / "a.npz").output
+    assert sorted(file.name for file in tmp_path.rglob("*")) == ["a.npz", "a.pkl", "in"]
+    assert not [
+        name for name in zipfile.ZipFile(output).namelist() if name.startswith("/") or "../" in name
+    ]
+    assert list(fixdata.load(output)) == ["../../x", "/etc/y"]
+
+
+def doubling(kind, levels):
+    value = kind([0])
+    for _ in range(levels):
+        value = kind([value, value])
+    return pickle.dumps(value, 2)
+
+
+BOMBS = {
+    "deep": (lambda: b"\x80\x02" + b"]" * 50_000 + b"a" * 49_999 + b".", "--max-depth"),
+    "deep key": (lambda: b"\x80\x02})" + b"\x85" * 500_000 + b"Ns.", "--max-depth"),
+    "doubling": (lambda: doubling(list, 60), "--max-expansion"),
+    "doubling key": (lambda: b"\x80\x02}" + doubling(tuple, 60)[2:-1] + b"Ns.", "--max-expansion"),
+    "header": (
+        lambda: b"\x93NUMPY\x02\x00" + struct.pack("<I", 2**21) + b"(" * 2**21,
+        "--max-header",
+    ),
+    "declared length": (lambda: b"\x80\x04\x8e" + struct.pack("<Q", 2**50) + b"abc.", "cut short"),
+    "bytearray": (
+        lambda: b"\x80\x02c__builtin__\nbytearray\n\x8a\x05\0\0\0\0\x01\x85R.",
+        "not bytes",
+    ),
+    "long number": (lambda: b"L" + b"9" * 5_000_000 + b"L\n.", "cannot be read"),
+}
+
+
+@pytest.mark.parametrize("name", BOMBS)
+def test_refusal_names_its_cause(name, tmp_path):
+    make, words = BOMBS[name]
+    with pytest.raises(fixdata.InputError, match=words):
+        fixdata.convert(write(tmp_path / "a.pkl", make()), "a.jsonl")
+
+
+def test_flags_raise_the_limits(tmp_path):
+    path = write(tmp_path / "a.pkl", b"\x80\x02" + b"]" * 1200 + b"a" * 1199 + b".")
+    assert "--max-depth" in reports("migrate", path, "-o", "a.npz", status=1)[0]["error"]
+    assert reports("migrate", path, "-o", "b.pkl", "--max-depth", "2000")[0]["output"]
+    stream = zlib.compressobj(1)
+    chunks = [b"\x80\x04B" + struct.pack("<I", 300 << 20), *[bytes(1 << 20)] * 300, b"."]
+    path = write(tmp_path / "a.z", b"".join(map(stream.compress, chunks)) + stream.flush())
+    with pytest.raises(fixdata.LimitError, match="--max-expansion"):
+        fixdata.identify(path, max_expansion=100)
+    assert fixdata.identify(path).state == "intact"
+
+
+def test_wild_memo_index_costs_nothing(tmp_path):
+    assert fixdata.load(
+        write(tmp_path / "a.pkl", b"\x80\x02]r\xff\xff\xff\x7fj\xff\xff\xff\x7f\x86.")
+    ) == ([], [])
+
+
+@pytest.mark.parametrize("case", sorted(fuzz.CASES.glob("*")), ids=lambda case: case.name)
+def test_inputs_that_fuzzing_found(case, tmp_path):
+    assert fuzz.check(case.read_bytes(), tmp_path) in ("read", "refused")
+
+
+def test_mutations():
+    assert list(fuzz.failures(2500, seed=0)) == []
+
+
+def test_mutations_uncompiled():
+    done = subprocess.run(
+        [sys.executable, fuzz.__file__, "500", "1", "--uncompiled"], capture_output=True, text=True
+    )
+    assert done.stdout.strip() == "0 of 500 inputs failed", done.stdout + done.stderr
