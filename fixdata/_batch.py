@@ -1,4 +1,4 @@
-"""Runs a job over many files, and gives their reports in order. One bad file never stops the rest."""
+"""Runs a job over many files, with reports in order. One bad file never stops the rest."""
 
 from __future__ import annotations
 

@@ -30,7 +30,7 @@ _CAUSES = {
     "OutputError": "the output exists or cannot be written",
     "NotMergedError": "another input failed",
 }
-_COMMAND = re.compile(r"(?<=: )(?:fixdata (?:repair|migrate) |git lfs pull$)")
+_COMMAND = re.compile(r"(?<=: )(?:fixdata (?:sniff|repair|migrate) |git lfs pull$)")
 _MAP_CELLS = 48
 _MOST_GAPS = 5
 

@@ -45,6 +45,8 @@ def salvage(
     >>> fixdata.salvage("fixtures/agent_memory.joblib", scratch / "whole.joblib").kept
     149
     """
+    from fixdata._repair_job import repair
+
     named = None if output is None else os.fspath(output)
     writing = writing_from(to, named) if to else None
     task = Task(
@@ -55,7 +57,7 @@ def salvage(
     settings = Settings(
         limits_from(limits), choices=choices, writing=writing, guard=Guard(force), dry_run=dry_run
     )
-    return _jobs.repair(task, settings)
+    return repair(task, settings)
 
 
 def convert(
@@ -84,6 +86,8 @@ def convert(
     >>> fixdata.convert("fixtures/legacy/mean.npy", scratch / "fixed.npy").kept
     3
     """
+    from fixdata._migrate_job import migrate
+
     named = os.fspath(output)
     target = _plan.target_of(named, to, is_file=True)
     writing = writing_from(target, named, protocol, compress, shard_size, allow_lossy)
@@ -96,7 +100,7 @@ def convert(
         resume=resume,
     )
     task = Task(os.fspath(path), _plan.output_for(os.fspath(path), named, writing.extension))
-    return _jobs.migrate(task, settings)
+    return migrate(task, settings)
 
 
 def load(

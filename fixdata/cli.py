@@ -207,11 +207,11 @@ def show(
     fixdata show run.pkl --select log/0 --limit 20
     fixdata show train.npz --select images --plot images.png
     """
-    from fixdata import _show
+    from fixdata._show import job
 
     reading = reading_from(True, select)
     settings = Settings(limits_from(limits), reading=reading, guard=Guard(force), dry_run=dry_run)
-    sys.exit(_show.show(Task(path, plot), settings, limit, json_lines))
+    sys.exit(job.show(Task(path, plot), settings, limit, json_lines))
 
 
 @commands.command()
@@ -244,6 +244,8 @@ def repair(
     fixdata repair runs/ -o repaired/
     fixdata repair log.pkl -o log.npz --to npz
     """
+    from fixdata import _repair_job
+
     call = _Call.of("repair", **shared)
     writing = writing_from(to, output) if to else None
     choices = Choices(stop_at_damage, keep_partial)
@@ -251,7 +253,7 @@ def repair(
         call.limits, choices=choices, writing=writing, guard=Guard(force), dry_run=dry_run
     )
     tasks, settings = call.planned(output, settings)
-    call.finish(_batch.run(_jobs.repair, tasks, settings, call.jobs), len(tasks), dry_run)
+    call.finish(_batch.run(_repair_job.repair, tasks, settings, call.jobs), len(tasks), dry_run)
 
 
 @commands.command()
@@ -294,6 +296,8 @@ def migrate(
     fixdata migrate old/ -o new/ --to npz -j 4
     fixdata migrate 'run*/field.tfrecords' --merge -o all.npz --decode '*_raw=float32'
     """
+    from fixdata import _migrate_job
+
     reading = reading_from(*map(rest.pop, ("salvage", "select", "encoding", "rename", "decode")))
     format_options = [
         rest.pop(name) for name in ("protocol", "compress", "shard_size", "allow_lossy")
@@ -318,14 +322,16 @@ def migrate(
             dry_run,
         )
     tasks, settings = call.planned(output, settings)
-    call.finish(_batch.run(_jobs.migrate, tasks, settings, call.jobs), len(tasks), dry_run)
+    call.finish(_batch.run(_migrate_job.migrate, tasks, settings, call.jobs), len(tasks), dry_run)
 
 
 def _merge(call: _Call, output: str, settings: Settings) -> Iterator[Report]:
+    from fixdata import _migrate_job
+
     found = _plan.distinct(_plan.find(call.paths, call.include))
     tasks = [Task(one.path, output, one.in_folder) for one in found]
     try:
-        yield from _jobs.migrate_together(tasks, settings, merge=True) if tasks else ()
+        yield from _migrate_job.merge(tasks, settings) if tasks else ()
     except Exception as error:
         yield from (_batch.bug_report(task.path, error) for task in tasks)
 

@@ -116,9 +116,9 @@ def _notes(shop: Workshop) -> list[str]:
     notes = list(shop.warnings)
     if shop.strings.left_as_bytes:
         notes.append(
-            f"Some Python 2 strings are not {shop.reading.encoding or 'UTF-8'}, so they and the others "
-            "in their list or column became bytes. If they are text, name its --encoding, such as "
-            "latin1 or cp932."
+            f"Some Python 2 strings are not {shop.reading.encoding or 'UTF-8'}, so they and the "
+            "others in their list or column became bytes. If they are text, name its --encoding, "
+            "such as latin1 or cp932."
         )
     if shop.reading.rename and not shop.renamed:
         notes.append("--rename changed nothing: the file has none of those names.")

@@ -177,7 +177,7 @@ class _Job:
             return
         if not self._contents.is_lazy and self._contents.grouping() == grouping.SINGLE:
             self.losses.warnings.append(
-                "The value is not a list or a table, so it became one record. --select takes a part."
+                "The value is no list or table, so it became one record. --select takes a part."
             )
         expected = target.records()
         for shard in self._shards(target.records(), target.size_of):

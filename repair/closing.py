@@ -211,8 +211,8 @@ class Closer:
         if not closed:
             return None
         warning = (
-            f"{_called(path)} is a tuple that now has {counted(length, 'member')}. The file does not "
-            "say how many it had, and code that unpacks it may expect more."
+            f"{_called(path)} is a tuple that now has {counted(length, 'member')}. The file does "
+            "not say how many it had, and code that unpacks it may expect more."
         )
         return closed.inside(path, warning)
 
@@ -255,8 +255,8 @@ class Closer:
         )
         if data is not None and data.argument.size >= _MANY_BYTES:
             self.obstacles.append(
-                "protocol 5 writes an array's dtype and shape after its data, and they are lost. If "
-                f"you know them, its {data.argument.size:,} raw bytes start at byte "
+                "protocol 5 writes an array's dtype and shape after its data, and they are lost. "
+                f"If you know them, its {data.argument.size:,} raw bytes start at byte "
                 f"{data.at + 1 + data.opcode.width:,}, for numpy.frombuffer"
             )
         return None

@@ -105,7 +105,7 @@ def _layout_causes(found: Finding, path: str) -> Iterator[str]:
     if found.inner:
         yield "Its value is bytes that hold another pickle, so it takes two loads."
     if isinstance(layout, npy.Arrays) and layout.count > 1:
-        yield f"The file holds {layout.count:,} arrays in a row, and numpy.load(path) gives the first."
+        yield f"The file holds {layout.count:,} arrays in a row; numpy.load gives the first."
     if isinstance(layout, npy.Arrays | npz.Members):
         if layout.globals:
             yield (
@@ -118,11 +118,11 @@ def _layout_causes(found: Finding, path: str) -> Iterator[str]:
         if layout.is_script:
             yield "This is a TorchScript model, which holds code. torch.jit.load opens it."
         if any(storage.device != "cpu" for storage in layout.storages.values()):
-            yield "Its tensors were saved on a GPU. Without one, torch.load needs map_location='cpu'."
+            yield "Its tensors are for a GPU. Without one, torch.load needs map_location='cpu'."
     elif any(layer.has_persistent_ids for layer in found.pickles):
         if any(module.startswith("torch") for module, _ in found.globals):
             yield (
-                "This is the data.pkl of a torch checkpoint, without the tensors that lay beside it. "
+                "This is the data.pkl of a torch checkpoint, without the tensors beside it. "
                 "Give torch.load the whole zip, and do not unpack it."
             )
         else:
@@ -164,13 +164,13 @@ def _name_causes(path: str, needs: Needs) -> Iterator[str]:
         )
         options = [word for old in moves for word in ("--rename", f"{old}={_public_module(old)}")]
         yield (
-            f"It needs {listed(old_sklearn, 3)}, which scikit-learn has moved or removed. To rewrite "
-            f"the names, run this, and check the model's results: "
+            f"It needs {listed(old_sklearn, 3)}, which scikit-learn has moved or removed. "
+            "To rewrite the names, run this, and check the model's results: "
             + migrate_command(path, ".joblib", *options)
         )
     if needs.windows_paths:
         yield (
-            "It holds a WindowsPath, which only Windows can make. To turn it into a PureWindowsPath, "
+            "It holds a WindowsPath, which only Windows can make. To make it a PureWindowsPath, "
             f"which loads anywhere, run: {migrate_command(path, '.pkl')}"
         )
     if others := needs.unknown + needs.not_installed:

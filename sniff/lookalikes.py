@@ -89,7 +89,7 @@ def ruined_by_decoding(source: Source, head: bytes) -> Finding | None:
     if not _RUINED_START.match(text) and not (text.count(_REPLACED) > 3 and "\0" in text):
         return None
     advice = (
-        "This binary file was read as UTF-8 text and saved again, which replaced many of its bytes. "
+        "This binary file was read as UTF-8 text and saved again, which replaced many bytes. "
         "That cannot be repaired. Copy or download the original again, in binary mode."
     )
     gap = Gap(0, source.size, "a UTF-8 decode replaced bytes throughout")
@@ -99,8 +99,8 @@ def ruined_by_decoding(source: Source, head: bytes) -> Finding | None:
 
 def all_zeros(source: Source) -> Finding:
     advice = (
-        "Every byte is zero: room was reserved for the file, and a crash or a power cut came before "
-        "the data reached the disk. Look for a backup or an earlier copy."
+        "Every byte is zero: room was reserved for the file, and a crash or a power cut came "
+        "before the data reached the disk. Look for a backup or an earlier copy."
     )
     return _no_data(source, "zeros", "nothing but zeros", advice)
 
@@ -113,7 +113,7 @@ def as_text(source: Source, head: bytes) -> Finding | None:
         advice = "This is JSON. Open it with json.load, or line by line if it is JSON Lines."
         return _other(source, "json", "JSON text", advice)
     first_line = text.strip().partition("\n")[0].strip()[:60]
-    advice = "This is plain text. Look at it in an editor; numpy.loadtxt and pandas.read_csv read tables."
+    advice = "This is plain text. If it is a table, numpy.loadtxt or pandas.read_csv reads it."
     return _other(source, "text", f'text that begins "{first_line}"', advice)
 
 

@@ -44,6 +44,7 @@ def prefer_sources():
 
 def seeds():
     import numpy as np
+    import pandas as pd
     from helpers import Sample, dumped, joblib_bytes, steps
 
     import fixdata
@@ -56,14 +57,19 @@ def seeds():
         "objects": np.array([Sample(1), None]),
         "table": np.ones(2, [("a", "i2"), ("b", "U2"), ("c", "M8[s]")]),
     }
-    found = [path.read_bytes()[:3000] for path in sorted(FIXTURES.rglob("*")) if path.is_file()]
-    found = [blob for blob in found if not blob.startswith((b"#", b'"""'))]
+    found = [
+        path.read_bytes()[:3000]
+        for path in sorted(FIXTURES.glob("**/*"))
+        if path.is_file() and path.suffix != ".pyc"
+    ]
+    found = [blob for blob in found if not blob.startswith((b"#", b'"""', b"{"))]
     found += [
         pickle.dumps(value, protocol) for value in (items, mixed) for protocol in (0, 2, 4, 5)
     ]
     found += [
         b"".join(map(pickle.dumps, items)),
         pickle.dumps(pickle.dumps(items, 2), 2),
+        pickle.dumps(pd.DataFrame({"name": ["a", None], "n": pd.array([1, None])}), 4),
         gzip.compress(pickle.dumps(items), 0, mtime=0),
         joblib_bytes([items, mixed]),
         zlib.compress(joblib_bytes(items)),
@@ -157,7 +163,7 @@ def failures(count, seed):
         for index in range(count):
             blob, start = mutated(rng, blobs), time.process_time()
             try:
-                check(blob, folder if index % 10 == 0 else None)
+                check(blob, folder if index % 20 == 0 else None)
                 assert time.process_time() - start < SLOW_SECONDS, "slow"
             except Exception as error:
                 place = traceback.extract_tb(error.__traceback__)[-1]

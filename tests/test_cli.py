@@ -53,8 +53,8 @@ def test_json_has_the_promised_fields():
     (row,) = reports("sniff", LEGACY / "mean.npy")
     promised = (
         "schema path size format compression state protocol python records summary needs "
-        "extension_matches load_with advice damage output shards kept partial warnings skipped error "
-        "error_type"
+        "extension_matches load_with advice damage output shards kept partial warnings "
+        "skipped error error_type"
     )
     assert set(promised.split()) <= row.keys() and row["schema"] == 1
 

@@ -64,7 +64,8 @@ def test_python2_standard_types(encoding):
     found = fixdata.load(LEGACY / "stdlib.pkl", encoding=encoding)
     assert found[:6] == [
         datetime.datetime(2015, 12, 31, 23, 59, 58, 999999), datetime.date(2015, 12, 31),
-        datetime.timedelta(1, 2, 3), decimal.Decimal("1.10"), fractions.Fraction(1, 3), uuid.UUID(int=7),
+        datetime.timedelta(1, 2, 3), decimal.Decimal("1.10"), fractions.Fraction(1, 3),
+        uuid.UUID(int=7),
     ]  # fmt: skip
     assert list(found[6].values()) == [1, 2] and found[7].default_factory is list
     assert found[8].maxlen == 5 and found[10:] == [{1, 2}, frozenset([3]), 1 + 2j, b"\xff\0"]
@@ -169,8 +170,8 @@ def test_unknown_classes_are_written_back(protocol, tmp_path):
 
 KEYS = (
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(st.characters())
-    | st.binary() | st.complex_numbers(allow_nan=False) | st.datetimes() | st.dates() | st.times()
-    | st.timedeltas() | st.decimals(allow_nan=False) | st.fractions() | st.uuids()
+    | st.binary() | st.complex_numbers(allow_nan=False) | st.datetimes() | st.dates()
+    | st.times() | st.timedeltas() | st.decimals(allow_nan=False) | st.fractions() | st.uuids()
 )  # fmt: skip
 VALUES = st.recursive(
     KEYS | st.binary().map(bytearray) | st.sets(KEYS) | st.frozensets(KEYS) | st.just(range(3)),

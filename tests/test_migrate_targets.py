@@ -1,4 +1,4 @@
-"""Each target is opened by its own ecosystem's reader, and migrating back gives the first values."""
+"""Each target is opened by its own ecosystem's reader, and migrates back to the first values."""
 
 import collections
 import datetime

@@ -190,7 +190,7 @@ def test_noise_after_the_cut_is_not_taken_for_items(kind):
         assert same(found, items[: len(found)]), cut
 
 
-@pytest.mark.parametrize("protocol", [2, 4])
+@pytest.mark.parametrize("protocol", [1, 2, 4])
 @pytest.mark.parametrize("kind", ["dicts", "arrays", "triples"])
 def test_joblib_cut_at_every_byte(kind, protocol):
     items = ITEMS[kind][:5]

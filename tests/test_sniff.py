@@ -120,6 +120,17 @@ def test_large_and_concatenated_streams(codec, sniff):
     assert (report.state, report.records) == ("intact", 6)
 
 
+@pytest.mark.parametrize("protocol", range(6))
+def test_joblib_at_every_protocol(protocol, sniff):
+    report = sniff(joblib_bytes(VALUE, protocol=protocol))
+    assert (report.format, report.state) == ("joblib", "intact")
+    assert same(fixdata.load(report.path), VALUE)
+
+
+def test_key_too_long_to_print(sniff):
+    assert sniff(pickle.dumps({10**9000: 1})).summary == "dict of 1 (int: int)"
+
+
 def test_joblib_without_arrays_is_a_pickle_unless_it_is_zlib(sniff):
     plain = sniff(joblib_bytes([1]), "a.joblib")
     assert (plain.format, plain.extension_matches) == ("pickle", True)

@@ -11,7 +11,7 @@ from fixdata.formats.pickles.walk import Entry, Walk
 
 ATOMS = (Kind.NONE, Kind.BOOL, Kind.INT, Kind.FLOAT, Kind.TEXT, Kind.STR2, Kind.BYTES)
 STRINGS = (Kind.TEXT, Kind.STR2)
-LONGEST_ATOM = 4096
+LONGEST_ATOM = 1024  # Python refuses to print a much longer integer
 _HAS_OBJECTS = 1  # numpy's NPY_ITEM_REFCOUNT, among a dtype's flags
 
 
@@ -63,7 +63,7 @@ class View:
 
     def name(self, entry: Entry) -> str:
         """The canonical name of a global, or of what a call called; else empty."""
-        number = self.resolved(entry).name
+        number = self.resolved(entry).name if entry.kind in (Kind.GLOBAL, Kind.CALL) else -1
         if not 0 <= number < len(self._context.names):
             return ""
         known = self._context.names[number]

@@ -79,7 +79,7 @@ class Entry:
     end = cython.declare(cython.longlong, visibility="readonly")
     # Items or pairs held. For a MARK, the index of the MARK before it.
     count = cython.declare(cython.Py_ssize_t, visibility="readonly")
-    # The number of the global, or of the one that was called; -1 if there is none.
+    # The number of the global, of the one that was called, or of a tuple's first member; or -1.
     name = cython.declare(cython.Py_ssize_t, visibility="readonly")
     # How deeply tuples that need no MARK nest in this one.
     height = cython.declare(cython.int, visibility="readonly")
@@ -587,8 +587,11 @@ class Walk:
         elif OPERANDS[code] != MARKED:
             for index in range(first, self._top):
                 height = max(height, self._at(index).height + 1)
+        lead: cython.Py_ssize_t = -1
+        if count and KINDS[code] == TUPLE and self._at(first).kind == GLOBAL:
+            lead = self._at(first).name
         entry: Entry = self._replace(code, first, at, end)
-        entry.count, entry.height = count, height
+        entry.count, entry.height, entry.name = count, height, lead
         return 0
 
     @cython.cfunc
@@ -623,7 +626,12 @@ class Walk:
         callee: Entry = self._at(first)
         if callee.kind < GLOBAL or self._at(first + 1).kind != TUPLE:
             raise FaultError("a call without a function or its arguments")
-        return self._called(code, first, callee.name if callee.kind == GLOBAL else -1, end)
+        name: cython.Py_ssize_t = callee.name if callee.kind == GLOBAL else -1
+        lead: cython.Py_ssize_t = self._at(first + 1).name
+        # Protocols 0 and 1 make an object by a helper, and give it the class as an argument.
+        if lead >= 0 and name >= 0 and cython.cast(Name, self.context.names[lead]).has_inline_data:
+            name = lead if self.context.names[name].name == "_reconstructor" else name
+        return self._called(code, first, name, end)
 
     @cython.cfunc
     def _called(

@@ -71,7 +71,7 @@ def from_text(header: Header, text: str) -> Any:
 
 
 def header_of(value: Any) -> Header | None:
-    """None for a value that is not a leaf. Equal headers are mostly one object; never change one."""
+    """None for a value that is not a leaf. Headers are shared, so never change one."""
     kind = type(value)
     if header := _HEADERS.get(kind):
         return header

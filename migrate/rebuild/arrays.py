@@ -124,10 +124,18 @@ def array_of(shop: Workshop, shape: Any, dtype: Any, fortran: Any, data: Any) ->
         return np.zeros(shape, dtype)
     is_borrowed = type(data) is bytes and shop.reading.for_caller
     array = np.ndarray(shape, dtype, bytearray(data) if is_borrowed else data, order=order)
-    if dtype.kind == "U":
-        characters = np.frombuffer(data, f"{dtype.byteorder}u4")
-        expect(characters.max() <= 0x10FFFF, "its text is not Unicode")
+    if dtype.kind in "UV":
+        _check_text(array)
     return array
+
+
+def _check_text(array: Array) -> None:
+    """numpy crashes on a character beyond Unicode, but only when it is looked at."""
+    for name in array.dtype.names or ():
+        _check_text(array[name])
+    if array.dtype.kind == "U" and array.nbytes:
+        characters = np.frombuffer(array.tobytes(), f"{array.dtype.byteorder}u4")
+        expect(characters.max() <= 0x10FFFF, "its text is not Unicode")
 
 
 def as_class(array: Array, kind: Any) -> Any:

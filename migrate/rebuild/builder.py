@@ -54,10 +54,11 @@ class Rebuilder(Builder):
         if type(factory) is Global:
             if factory.canonical == "copyreg.__newobj__" and args:
                 return self.called(args[0], args[1:], True)
-            if factory.canonical == "copyreg.__newobj_ex__" and [
-                *map(type, args[1:])
-            ] == _KINDS_OF_NEW:
-                return Placeholder(*args, is_new=True)
+            if (
+                factory.canonical == "copyreg.__newobj_ex__"
+                and [*map(type, args[1:])] == _KINDS_OF_NEW
+            ):
+                return Placeholder(args[0], args[1], args[2], is_new=True)
             if recipe := ON_CALL.get(factory.canonical):
                 made = self._follow(recipe, factory.name, *args)
                 if made is not KEEP:

@@ -207,7 +207,9 @@ def read(source: Source, reading: Reading) -> Contents:
 
     def frame() -> Any:
         with _reading(), schema.fitting():
-            return tables.from_parquet(file.read(use_threads=False), (stored or {})["pandas"])
+            table = file.read(use_threads=False)
+            table.validate(full=True)
+            return tables.from_parquet(table, (stored or {})["pandas"])
 
     if stored is None:
         if len(set(file.schema_arrow.names)) < len(file.schema_arrow.names):

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from fixdata._show_panels import MOST_IMAGES, Panel
+from fixdata._show.panels import MOST_IMAGES, Panel
 from fixdata._terminal import visible
 from fixdata.formats.errors import Error, InputError
 from fixdata.formats.words import shortened

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from fixdata import _jobs
-from fixdata._show_stored import FirstRecords, Reach, StoredArray, reach_into
+from fixdata._show.stored import FirstRecords, Reach, StoredArray, reach_into
 from fixdata.formats import compression, npy, npz, safetensors, zips
 from fixdata.formats.errors import DamagedError
 from fixdata.formats.pickles.stream import Pickles

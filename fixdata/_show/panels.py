@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from fixdata._show_stored import FirstRecords, StoredArray
-from fixdata._show_values import is_column, is_sparse, key_label
+from fixdata._show.stored import FirstRecords, StoredArray
+from fixdata._show.values import is_column, is_sparse, key_label
 from fixdata.formats.pickles.values import Placeholder
 from fixdata.formats.words import child_path
 from fixdata.migrate.forms import tables

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from fixdata._show_stored import FirstRecords, StoredArray
+from fixdata._show.stored import FirstRecords, StoredArray
 from fixdata.formats.pickles.values import Global, PersistentId, Placeholder
 from fixdata.formats.words import counted, shortened
 from fixdata.migrate.forms import tables

@@ -12,7 +12,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from fixdata._render import plain
-from fixdata._show_values import Look, key_label, look_at, scalar_text
+from fixdata._show.values import Look, key_label, look_at, scalar_text
 from fixdata.formats.words import child_path, shortened
 
 ITEMS = 5

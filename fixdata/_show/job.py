@@ -10,10 +10,11 @@ from typing import Any
 from rich.text import Text
 from rich.tree import Tree
 
-from fixdata import _batch, _jobs, _progress, _show_plot, _show_tree
+from fixdata import _batch, _jobs, _progress
 from fixdata._render import Renderer, plain
-from fixdata._show_panels import MOST_RECORDS, panels_of
-from fixdata._show_read import look
+from fixdata._show import plot, tree
+from fixdata._show.panels import MOST_RECORDS, panels_of
+from fixdata._show.read import look
 from fixdata._terminal import as_json
 from fixdata.formats.errors import Error, InputError, OutputError, UsageError
 from fixdata.formats.output import Guard, Outputs
@@ -27,13 +28,13 @@ class _Showing:
 
     def __call__(self, task: _jobs.Task, settings: _jobs.Settings) -> Report:
         known, select = _jobs.Progress(task.path), (settings.reading.select or "").strip("/")
-        records = max(self.limit or _show_tree.ITEMS, MOST_RECORDS if task.output else 0)
+        records = max(self.limit or tree.ITEMS, MOST_RECORDS if task.output else 0)
         with _jobs.reporting(known, settings), ExitStack() as stack:
             if task.output:
-                _show_plot.require_matplotlib()
+                plot.require_matplotlib()
                 _check(settings.guard.protecting(task.path), task.output)
             seen = look(stack, known, select, records)
-            self.tree = _show_tree.tree_of(seen.value, select, self.limit)
+            self.tree = tree.tree_of(seen.value, select, self.limit)
             if task.output:
                 guard = settings.guard.protecting(task.path, *seen.side_files)
                 _check(guard, task.output)
@@ -63,7 +64,7 @@ def _plot(
     title = os.path.basename(report.path) + (" (the complete part)" if report.damage else "")
     with Outputs(guard) as outputs:
         draft = outputs.draft(picture)
-        _show_plot.draw(panels, title, draft.file)
+        plot.draw(panels, title, draft.file)
         draft.finish()
         outputs.publish()
 

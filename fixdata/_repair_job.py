@@ -1,0 +1,79 @@
+"""Repairs one file."""
+
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+
+from fixdata._jobs import (
+    INTACT,
+    NOT_DATA,
+    Progress,
+    Settings,
+    Task,
+    examined,
+    is_bystander,
+    note_repair,
+    reporting,
+)
+from fixdata.formats import extensions, progress
+from fixdata.formats.errors import DamagedError, InputError
+from fixdata.formats.output import Outputs
+from fixdata.formats.report import Report
+from fixdata.formats.source import open_source
+from fixdata.formats.words import counted
+from fixdata.repair.mend import mend, partial_bytes, write_mended
+from fixdata.repair.mended import Mended
+from fixdata.sniff.describe import lines_that_load
+from fixdata.sniff.examine import examine
+
+_WORTH_A_HINT = 1 << 16
+
+
+def repair(task: Task, settings: Settings) -> Report:
+    if settings.writing is not None:
+        from fixdata._migrate_job import migrate
+
+        return migrate(task, replace(settings, reading=replace(settings.reading, salvage=True)))
+    known = Progress(task.path)
+    with reporting(known, settings), ExitStack() as stack:
+        found = examined(stack, known)
+        if is_bystander(task, found):
+            return replace(known.report, skipped=NOT_DATA)
+        if found.layout is None:
+            raise InputError(found.advice or f"fixdata does not repair {found.format} files.")
+        if not found.is_damaged:
+            return replace(known.report, skipped=INTACT)
+        output, guard = task.output or "", settings.guard.protecting(task.path)
+        known.update(advice=known.report.advice[:1], load_with=None)
+        guard.check(output)
+        mended = mend(found, settings.choices)
+        note_repair(known, found, mended)
+        if (more := partial_bytes(found, mended, settings.choices)) >= _WORTH_A_HINT:
+            hint = f"--keep-partial would also keep {counted(more, 'byte')} of an unfinished item."
+            known.update(advice=[*known.report.advice, hint])
+        if settings.dry_run:
+            return replace(known.report, output=output)
+        with Outputs(guard) as outputs:
+            draft = outputs.draft(output)
+            with progress.stage("writing"):
+                write_mended(found, mended, draft.file)
+            with progress.stage("verifying"):
+                written = examine(draft.finish())
+            if written.state != "intact":
+                raise DamagedError("What is complete in the file does not make a valid file.")
+            lines = lines_that_load(written, output)
+            _copy_schema(task.path, output, mended, outputs)
+            outputs.publish()
+        known.update(output=output, load_with=lines)
+    return known.report
+
+
+def _copy_schema(path: str, output: str, mended: Mended, outputs: Outputs) -> None:
+    beside = path + extensions.SCHEMA_SUFFIX
+    if os.path.isfile(beside) and mended.noun == "record":
+        with open_source(beside) as source:
+            draft = outputs.draft(output + extensions.SCHEMA_SUFFIX)
+            draft.file.writelines(source.chunks())
+            draft.finish()

@@ -1,0 +1,1 @@
+"""The `show` command: reads a little of a file, and draws it."""
