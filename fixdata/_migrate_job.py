@@ -89,11 +89,17 @@ def _resumed(tasks: list[Task], settings: Settings) -> list[Report]:
     return [report if report.skipped else replace(report, **facts) for report in reports]
 
 
+def _first_shards(output: str) -> list[str]:
+    """The first file of each set of shards for this output, the newest first."""
+    found = glob.glob(shard_path(glob.escape(output), 0, "[0-9]" * 5))
+    return sorted(found, key=os.path.getmtime, reverse=True)
+
+
 def _up_to_date(paths: list[str], output: str, writing: Writing) -> list[str]:
     """The files of an earlier run, if they are all there and no older than any input."""
     files = [output]
     if writing.shard_size:
-        first = sorted(glob.glob(shard_path(glob.escape(output), 0, "[0-9]" * 5)))
+        first = _first_shards(output)
         total = int(first[0].rpartition("-of-")[2][:5]) if first else 1
         files = [shard_path(output, index, total) for index in range(total)]
     try:
@@ -133,6 +139,8 @@ def _write(
     first.warn(*contents.warnings(), *written.warnings)
     if writing.to in PICKLE_TARGETS and written.first and needs_of(written.first.globals).run_code:
         first.warn("The output keeps those calls: loading it with a stock loader runs them too.")
+    if writing.shard_size and len(_first_shards(output)) > 1:
+        first.warn("Shards of an earlier run, with another count, lie beside these. Remove them.")
     if written.has_schema:
         hint = "Keep the .schema.json file with the output: it gives fixdata the first values back."
         first.update(advice=[*first.report.advice, hint])

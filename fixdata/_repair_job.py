@@ -25,6 +25,7 @@ from fixdata.formats.source import open_source
 from fixdata.formats.words import counted
 from fixdata.repair.mend import mend, partial_bytes, write_mended
 from fixdata.repair.mended import Mended
+from fixdata.sniff import advice
 from fixdata.sniff.describe import lines_that_load
 from fixdata.sniff.examine import examine
 
@@ -53,6 +54,11 @@ def repair(task: Task, settings: Settings) -> Report:
         if (more := partial_bytes(found, mended, settings.choices)) >= _WORTH_A_HINT:
             hint = f"--keep-partial would also keep {counted(more, 'byte')} of an unfinished item."
             known.update(advice=[*known.report.advice, hint])
+        is_misnamed = advice.extension_matches(found, output) is False
+        if is_misnamed and known.report.extension_matches is not False:
+            known.warn(
+                f"The output is {advice.NOUNS[found.format]}, whatever its name. --to converts."
+            )
         if settings.dry_run:
             return replace(known.report, output=output)
         with Outputs(guard) as outputs:

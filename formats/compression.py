@@ -146,7 +146,7 @@ def detect(head: bytes) -> Codec | None:
 @dataclass(frozen=True)
 class Unpacked:
     source: Source
-    state: str  # intact, truncated or corrupt
+    state: str  # intact, truncated, corrupt, or restarted: cut, with a whole stream behind it
     reason: str
     packed_end: int  # where the last whole stream ends
     streams: int
@@ -156,13 +156,37 @@ def unpack(packed: Source, codec: Codec, most: int = sys.maxsize) -> Unpacked:
     """Decompresses every stream in a row, or stops soon after `most` bytes have come out."""
     run = _Unpacking(packed, codec, most)
     source = spool(run.chunks())
+    is_broken = run.state != "intact" and source.size < most
+    if is_broken and (restart := _restart(packed, codec, run.packed_end)):
+        pieces = packed.slice(0, restart), packed.slice(restart, packed.size)
+        runs = [_Unpacking(piece, codec, most) for piece in pieces]
+        source = spool(chunk for run in runs for chunk in run.chunks())
+        state = "corrupt" if runs[0].state == "corrupt" else "restarted"
+        reason = f"the {codec.name} stream is torn, and another follows it"
+        return Unpacked(source, state, reason, packed.size, run.streams + 2)
     return Unpacked(source, run.state, run.reason, run.packed_end, run.streams)
 
 
+def _restart(packed: Source, codec: Codec, broken: int) -> int | None:
+    """Where a later stream begins that is whole and ends with the file."""
+    effort, zeros = 4 * packed.size + WINDOW, packed.zeros_start()
+    for window in range(broken + 1, zeros, WINDOW) if codec is not DEFLATE else ():
+        for match in re.finditer(codec.magic, packed.read(window, WINDOW + 16)):
+            start = window + match.start()
+            trial = _Unpacking(packed.slice(start, packed.size), codec, sys.maxsize, is_trial=True)
+            effort -= 64 + sum(1 for _ in trial.chunks()) * _FEED
+            if trial.state == "intact" and start + trial.packed_end >= zeros:
+                return start
+            if effort < 0:
+                return None
+    return None
+
+
 class _Unpacking:
-    def __init__(self, packed: Source, codec: Codec, most: int) -> None:
+    def __init__(self, packed: Source, codec: Codec, most: int, is_trial: bool = False) -> None:
         self._packed, self._codec, self._most = packed, codec, most
-        self._zeros = packed.zeros_start()
+        self._is_trial = is_trial
+        self._zeros = packed.size if is_trial else packed.zeros_start()
         self._size = self._stream_start = 0
         self.state, self.reason = "intact", ""
         self.packed_end = self.streams = 0
@@ -183,7 +207,8 @@ class _Unpacking:
             try:
                 yield from self._drain(stream, data)
             except _BrokenStreamError as error:
-                yield from self._up_to_the_error(position, data)
+                if not self._is_trial:
+                    yield from self._up_to_the_error(position, data)
                 self.state = "corrupt"
                 self.reason = f"the {self._codec.name} stream is broken ({error})"
                 return

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fixdata.formats import npy
 from fixdata.formats.dtypes import ArrayLayout
 from fixdata.formats.report import Gap
-from fixdata.formats.zips import Archive, Member
+from fixdata.formats.zips import STORED, Archive, Member
 
 SUFFIX = ".npy"
 
@@ -75,5 +75,9 @@ def _add_array(found: Members, member: Member, arrays: npy.Arrays) -> None:
         found.gaps.append(Gap(member.end, member.end, "the zip's directory is missing"))
         return
     reason = arrays.gaps[0].reason if arrays.gaps else "the array is missing"
-    found.gaps.append(Gap(member.start, member.end, f"in {member.name}, {reason}"))
+    start = member.start
+    if arrays.flawed and arrays.state == "truncated":  # its first rows are not lost
+        lost = arrays.source.size - arrays.gaps[0].start if member.method == STORED else 0
+        start = member.end - lost
+    found.gaps.append(Gap(start, member.end, f"in {member.name}, {reason}"))
     found.cut &= arrays.state != "corrupt"

@@ -41,7 +41,7 @@ class Guard:
             return
         if self.is_input(path):
             raise OutputError(
-                f"{path} is an input, and inputs are never changed. Choose another -o."
+                f"{path} is an input, and inputs are never changed. Name another output with -o."
             )
         if os.path.exists(path) and not os.path.isfile(path):
             raise OutputError(f"{path} exists and is not a regular file. Choose another -o.")

@@ -9,6 +9,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from fixdata.formats.compression import DEFLATE, unpack
 from fixdata.formats.errors import InputError
@@ -19,6 +20,8 @@ LOCAL, CENTRAL, END, DESCRIPTOR = b"PK\3\4", b"PK\1\2", b"PK\5\6", b"PK\7\x08"
 LOCAL_HEADER = struct.Struct("<4s5H3I2H")
 STORED, DEFLATED = 0, 8
 ZIP64 = 0xFFFFFFFF
+_LONGEST_END = 22 + 0xFFFF
+_OTHER_ATTEMPT = "another attempt to write the file"
 ENCRYPTED, HAS_DESCRIPTOR, UTF8_NAME = 1, 8, 0x800
 
 
@@ -73,13 +76,32 @@ def crc32(source: Source) -> int:
     return crc
 
 
-def first_name(source: Source) -> str:
-    header = _local_header(source, 0)
-    return header.name if header else ""
+def has_directory(source: Source) -> bool:
+    return END in source.read(max(0, source.size - _LONGEST_END), _LONGEST_END)
 
 
 def survey(source: Source) -> Archive:
-    return _from_directory(source) or _from_local_headers(source)
+    return _from_directory(source) or _longest_attempt(source)
+
+
+def _is_restart(source: Source, start: int) -> bool:
+    """Whether the archive is begun again here, as against being stored in an outer one."""
+    first, again = _local_header(source, 0), _local_header(source, start)
+    return first is None or (again is not None and again.name == first.name)
+
+
+def _longest_attempt(source: Source) -> Archive:
+    """Attempts may hold different values under the same names, so they are never mixed."""
+    first, starts, at = _local_header(source, 0), [0], LOCAL_HEADER.size
+    name = source.read(at, len(first.name.encode())) if first else b""
+    while name and (at := source.find(name, at + 1)) >= 0:
+        if _is_restart(source, at - LOCAL_HEADER.size):
+            starts.append(at - LOCAL_HEADER.size)
+    start, end = max(pairwise([*starts, source.size]), key=lambda span: span[1] - span[0])
+    found = _from_local_headers(source.slice(0, end), start)
+    others = [(0, start), (end, source.size)]
+    found.gaps += [Gap(*span, _OTHER_ATTEMPT) for span in others if span[0] < span[1]]
+    return found
 
 
 def _from_directory(source: Source) -> Archive | None:
@@ -90,9 +112,12 @@ def _from_directory(source: Source) -> Archive | None:
             infos = sorted(archive.infolist(), key=lambda info: info.header_offset)
     except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError, OverflowError):
         return None
-    if infos[0].header_offset != 0 if infos else source.read(0, 4) != END:
-        return None  # the directory is that of a zip stored inside this one
+    start = infos[0].header_offset if infos else 0
+    if start < 0 or not (_is_restart(source, start) if infos else source.read(0, 4) == END):
+        return None
     found, position = Archive(source, comment=archive.comment), 0
+    if start:
+        found.gaps.append(Gap(0, min(start, source.size), _OTHER_ATTEMPT))
     for info in infos:
         header = _local_header(source, info.header_offset)
         if info.header_offset < position:
@@ -152,8 +177,8 @@ def _zip64_sizes(extra: bytes) -> Iterator[tuple[int, int]]:
         extra = extra[4 + length :]
 
 
-def _from_local_headers(source: Source) -> Archive:
-    found, position = Archive(source, has_directory=False), 0
+def _from_local_headers(source: Source, position: int) -> Archive:
+    found = Archive(source, has_directory=False)
     while position < source.size and source.read(position, 4) != CENTRAL:
         header = _local_header(source, position)
         if header is None:

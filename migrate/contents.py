@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ from fixdata.formats.words import child_path, listed
 from fixdata.migrate.forms import grouping, parts, tables
 from fixdata.migrate.forms.leaves import Header
 from fixdata.migrate.forms.parts import LIST, key_text
+
+_SPAN = re.compile(r"(-?[0-9]{1,18})?:(-?[0-9]{1,18})?")
 
 
 @dataclass
@@ -85,6 +88,9 @@ def _part(value: Any, steps: list[str], path: str) -> Any:
             value = children["/".join(steps[:size])]
         elif group := {k[len(prefix) :]: v for k, v in children.items() if k.startswith(prefix)}:
             value, size = group, 1
+        elif (span := _SPAN.fullmatch(steps[0])) and _is_sliceable(value):
+            first, last = (int(bound) if bound else None for bound in span.groups())
+            value, size = (list(value) if isinstance(value, deque) else value)[first:last], 1
         elif (index := _index(value, steps[0])) is not None:
             value, size = (
                 (value[index] if isinstance(value, np.ndarray) else _items(value)[index]),
@@ -100,6 +106,12 @@ def _part(value: Any, steps: list[str], path: str) -> Any:
             )
         path, steps = child_path(path, "/".join(steps[:size])), steps[size:]
     return value
+
+
+def _is_sliceable(value: Any) -> bool:
+    return isinstance(value, list | tuple | deque) or (
+        isinstance(value, np.ndarray) and value.ndim > 0
+    )
 
 
 def _children(value: Any) -> dict[str, Any]:

@@ -33,6 +33,8 @@ def mend_npz(found: npz.Members, choices: Choices) -> Mended:
         )
         partial += one.partial
         warnings += one.warnings
+        if member.cut:
+            warnings.append(f"The cut took the checksum of {key}, so its values cannot be checked.")
     if not any(member.name.endswith(npz.SUFFIX) for member in members):
         raise nothing_to_keep("no row of an array is complete")
     if lost:

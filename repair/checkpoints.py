@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 from fixdata.formats import torch
@@ -23,8 +25,8 @@ _STALE_RECORDS = ("data.pkl", ".format_version", ".data/serialization_id")
 
 
 class _Pruner:
-    def __init__(self, whole: set[str]) -> None:
-        self._whole = whole
+    def __init__(self, whole: set[str], keep_partial: bool = False) -> None:
+        self._whole, self._keep_partial = whole, keep_partial
         self._results: dict[int, tuple[Any, Any]] = {}
         self.used: dict[str, Any] = {}  # the storages still needed, with the file's own key
         self.lost: list[str] = []
@@ -48,17 +50,23 @@ class _Pruner:
             if storage is not None:
                 self.used[storage.key] = value.key[2]
         elif isinstance(value, tuple):
-            return tuple(item for _, item in self._pairs(enumerate(value), path, depth))
+            # Members are known by their place, so None holds that of a lost one.
+            kept = dict(self._pairs(enumerate(value), path, depth))
+            members = tuple(kept.get(at) for at in range(max(kept, default=-1) + 1))
+            return members if members or not value else _LOST
         elif isinstance(value, list):
-            value[:] = [item for _, item in self._pairs(enumerate(value), path, depth)]
+            value[:] = [item for _, item in self._pairs(enumerate(value), path, depth, True)]
         elif isinstance(value, dict):
-            pairs = self._pairs(value.items(), path, depth)
+            are_numbered = all(type(key) is int for key in value)  # as an optimizer's state is
+            pairs = self._pairs(value.items(), path, depth, are_numbered)
             value.clear()
             value.update(pairs)
         elif self._lacks_an_argument(value.args, path, depth):
             return _LOST
         else:
-            value.items = [item for _, item in self._pairs(enumerate(value.items), path, depth)]
+            value.items = [
+                item for _, item in self._pairs(enumerate(value.items), path, depth, True)
+            ]
             value.entries = self._pairs(value.entries, path, depth)
             value.state = self.prune(value.state, path, depth)
             return _LOST if value.state is _LOST else value
@@ -77,17 +85,34 @@ class _Pruner:
                 return True
         return False
 
-    def _pairs(self, pairs: Any, path: str, depth: int) -> list[tuple[Any, Any]]:
-        kept = []
+    def _pairs(
+        self, pairs: Any, path: str, depth: int, are_records: bool = False
+    ) -> list[tuple[Any, Any]]:
+        kept: list[tuple[Any, Any]] = []
+        incomplete = {}
         for key, item in pairs:
             place = child_path(path, torch.text(key) if isinstance(key, str | bytes | int) else "?")
+            losses = len(self.lost)
             item = self.prune(item, place, depth)
             if item is _LOST:
                 self.lost.append(place)
                 self.partial[path or WHOLE_VALUE] = None
-            else:
-                kept.append((key, item))
-        return kept
+                continue
+            if len(self.lost) > losses:
+                incomplete[len(kept)] = place
+            kept.append((key, item))
+        if not are_records or self._keep_partial or not 0 < len(incomplete) < len(kept):
+            return kept
+        dropped = set(incomplete.values())
+        self.partial = {
+            place: None for place in self.partial if dropped.isdisjoint(_and_parents(place))
+        }
+        self.partial[path or WHOLE_VALUE] = None
+        return [pair for at, pair in enumerate(kept) if at not in incomplete]
+
+
+def _and_parents(path: str) -> Iterator[str]:
+    return accumulate(path.split("/"), child_path)
 
 
 def _is_pair(item: object) -> bool:
@@ -110,8 +135,11 @@ def mend_checkpoint(found: Checkpoint, choices: Choices) -> Mended:
     if choices.stop_at_damage and found.archive and found.gaps:
         later = [member for member in found.archive.members if member.start > found.gaps[0].start]
         whole -= {member.name.removeprefix(f"{found.folder}data/") for member in later}
-    pruner = _Pruner(whole)
+    pruner = _Pruner(whole, choices.keep_partial)
     value = pruner.prune(Decoder(value_bytes.source, Builder()).load(0), "")
+    remaining = _Pruner(whole)  # a record that was dropped took whole tensors with it
+    remaining.prune(value, "")
+    pruner.used = remaining.used
     is_empty = not (value.entries or value.state) if isinstance(value, Placeholder) else not value
     if value is _LOST or (is_empty and not pruner.used):
         raise nothing_to_keep("no tensor's data is complete")

@@ -187,6 +187,9 @@ class Closer:
             return False
         if len(peers) >= _MANY_PEERS:
             return alike(first, evidence.outline_at(unfinished.index, 1)) or first == (Kind.TUPLE,)
+        layouts = {self._view.array(peer) for peer in peers}
+        if None not in layouts:
+            return len(peers) > 1 and len(layouts) == 1
         if unfinished.role is Role.MAPPING and unfinished.head is not None:
             key = [*self._view.items(unfinished.head, 1), *unfinished.members, unfinished.key][0]
             models = [self._view.items(peer, 1) for peer in peers]
@@ -195,8 +198,7 @@ class Closer:
             )
         if unfinished.role is Role.TUPLE:
             return first == (Kind.TUPLE,)
-        is_object = unfinished.role is Role.STATE and self._view.array(peers[0]) is None
-        return is_object and first == evidence.outline_at(unfinished.index, 1)
+        return unfinished.role is Role.STATE and first == evidence.outline_at(unfinished.index, 1)
 
     def _tuple(self, value: Open, path: str) -> Closed | None:
         place = child_path(path, value.finished)

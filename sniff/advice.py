@@ -8,12 +8,14 @@ from collections.abc import Iterator
 
 from fixdata.formats import extensions, npy, npz
 from fixdata.formats.pickles.stream import Pickles
+from fixdata.formats.pickles.view import View
 from fixdata.formats.tfrecord.stream import Records
 from fixdata.formats.torch import Checkpoint
 from fixdata.formats.words import counted, listed
-from fixdata.sniff.finding import DATA_FORMATS, Finding
+from fixdata.sniff.finding import Finding
 from fixdata.sniff.needs import Needs
 
+_SUSPICIOUS_ZEROS = 4096
 NOUNS = {
     "npy": "an npy file",
     "npz": "an npz archive",
@@ -84,8 +86,10 @@ def _wrong_loader(found: Finding, path: str) -> Iterator[str]:
             f"{NOUNS[found.format]}, which {_LOADERS[found.format]} reads."
         )
         extension = extensions.split_name(os.path.basename(path))[1]
-        if suggested in DATA_FORMATS and suggested != "torch":
+        if _can_become(found, suggested):
             cause += f" To make it what its name says, run: {migrate_command(path, extension)}"
+        else:
+            cause += " Use that loader; a better name would spare the next reader this."
         yield cause
     loader_unpacks = found.format == "joblib" and found.compression != "zstd"
     if found.codecs and not loader_unpacks:
@@ -94,7 +98,19 @@ def _wrong_loader(found: Finding, path: str) -> Iterator[str]:
         loader = _LOADERS[found.format]
         yield f"The file is compressed with {packing}{hidden}. {loader} does not detect that."
     if found.extra_zlib_streams:
-        yield "It is several zlib streams in a row, and most loaders stop after the first."
+        extension = ".tfrecord" if found.format == "tfrecord" else ".joblib"
+        yield (
+            "It is several zlib streams in a row, and most loaders stop after the first. "
+            f"To join them, run: {migrate_command(path, extension, '--compress', 'zlib')}"
+        )
+
+
+def _can_become(found: Finding, target: str) -> bool:
+    if target != "npy":
+        return target in ("pickle", "joblib")
+    walk = found.layout.first if isinstance(found.layout, Pickles) else None
+    layout = View(walk).array(walk.stack[0]) if walk else None
+    return layout is not None and not layout.dtype.has_objects
 
 
 def _layout_causes(found: Finding, path: str) -> Iterator[str]:
@@ -187,7 +203,7 @@ def _public_module(old: str) -> str:
     return f"{package}._classes" if module == "tree" else package
 
 
-def warnings_on(found: Finding, needs: Needs) -> list[str]:
+def warnings_on(found: Finding, path: str, needs: Needs) -> list[str]:
     warnings = []
     if needs.run_code:
         warnings.append(
@@ -198,11 +214,27 @@ def warnings_on(found: Finding, needs: Needs) -> list[str]:
         warnings.append(
             "The search for items after the damage was given up: too many false starts."
         )
-    if isinstance(found.layout, npy.Arrays) and found.state == "intact":
-        zeros = found.source.size - found.source.zeros_start()
-        if 4096 <= zeros < found.source.size - found.layout.longest_header:
-            warnings.append(
-                f"The last {zeros:,} bytes are zeros. If the data should not end so, the writing "
-                "was interrupted; npy has no checksum that could tell."
-            )
-    return warnings
+    return [*warnings, *_zeros_at_the_end(found, path)]
+
+
+def _zeros_at_the_end(found: Finding, path: str) -> Iterator[str]:
+    """Where data comes last and has no checksum, a power cut looks like data that is zero."""
+    layout = found.layout
+    is_legacy = isinstance(layout, Checkpoint) and layout.archive is None
+    if found.state != "intact" or not (is_legacy or isinstance(layout, npy.Arrays)):
+        return
+    start = found.source.zeros_start()
+    if found.source.size - start < _SUSPICIOUS_ZEROS:
+        return
+    warning = (
+        f"The last {found.source.size - start:,} bytes are zeros. If the data should not end so, "
+        "the writing was interrupted; the format has no checksum that could tell."
+    )
+    header = layout.first if isinstance(layout, npy.Arrays) and layout.count == 1 else None
+    if header and not header.layout.outer_axis:
+        rows = header.layout.rows_in(start - header.data_start)
+        if not rows:
+            return
+        select = migrate_command(path, ".npy", "--select", f":{rows}")
+        warning += f" To keep the rows before them, run: {select}"
+    yield warning

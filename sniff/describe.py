@@ -32,7 +32,7 @@ def describe(found: Finding, path: str, size: int) -> Report:
         load_with=snippets.load_with(found, path, needs, sample),
         advice=advice.advice_on(found, path, needs),
         damage=found.gaps,
-        warnings=advice.warnings_on(found, needs),
+        warnings=advice.warnings_on(found, path, needs),
     )
 
 

@@ -107,7 +107,7 @@ def _with_stream_damage(found: Finding, unpacked: compression.Unpacked, packed: 
     gaps = list(found.gaps)
     if gaps and found.state == "truncated":
         gaps[-1] = replace(gaps[-1], reason=f"{gaps[-1].reason}, where {reason}")
-    else:
+    elif state != "restarted" or not gaps:
         gaps.append(Gap(size, size, reason))
     if found.layout is None and found.format != "json":
         summary = f"a {found.compression} stream" + (f" of {found.summary}" if size else "")
@@ -115,7 +115,7 @@ def _with_stream_damage(found: Finding, unpacked: compression.Unpacked, packed: 
         found = replace(found, format="unknown", summary=summary, advice=advice)
     return replace(
         found,
-        state="corrupt" if "corrupt" in (state, found.state) else "truncated",
+        state="truncated" if state == "truncated" and found.state != "corrupt" else "corrupt",
         gaps=gaps,
         unverified=reason if unpacked.state == "corrupt" else found.unverified,
     )
@@ -129,12 +129,7 @@ def _plain(source: Source, head: bytes) -> Finding:
     if len(head) > 1 and npy.MAGIC.startswith(head[: len(npy.MAGIC)]):
         return _walked("npy", source, npy.survey(source))
     if head.startswith((zips.LOCAL, zips.END)):
-        archive = zips.survey(source)
-        if folder := torch.folder_of(archive):
-            return _walked("torch", source, torch.survey_zip(archive, folder))
-        if npz.is_npz(archive):
-            return _walked("npz", source, npz.survey(archive))
-        return lookalikes.other_zip(archive)
+        return _of_archive(zips.survey(source), source)
     if torch.is_legacy(head):
         return _walked("torch", source, torch.survey_legacy(source))
     if pickles := pickle_signs.as_pickles(source, head):
@@ -143,11 +138,21 @@ def _plain(source: Source, head: bytes) -> Finding:
         return found
     if source.zeros_start() == 0:
         return lookalikes.all_zeros(source)
+    if zips.has_directory(source) and (archive := zips.survey(source)).has_directory:
+        return _of_archive(archive, source)
     if tfrecord.has_record_near_start(source):
         return _walked("tfrecord", source, tfrecord.survey(source))
     if pickles := pickle_signs.behind_damage(source):
         return _of_pickles(source, pickles)
     return lookalikes.unknown(source)
+
+
+def _of_archive(archive: zips.Archive, source: Source) -> Finding:
+    if folder := torch.folder_of(archive):
+        return _walked("torch", source, torch.survey_zip(archive, folder))
+    if npz.is_npz(archive):
+        return _walked("npz", source, npz.survey(archive))
+    return lookalikes.other_zip(archive)
 
 
 def _of_pickles(source: Source, pickles: Pickles) -> Finding:

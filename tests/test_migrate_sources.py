@@ -168,10 +168,10 @@ def test_unknown_classes_are_written_back(protocol, tmp_path):
     assert loop[0][0] is loop and function is len
 
 
-KEYS = (
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(st.characters())
-    | st.binary() | st.complex_numbers(allow_nan=False) | st.datetimes() | st.dates()
-    | st.times() | st.timedeltas() | st.decimals(allow_nan=False) | st.fractions() | st.uuids()
+KEYS = st.one_of(
+    st.none(), st.booleans(), st.integers(), st.floats(allow_nan=False), st.text(st.characters()),
+    st.binary(), st.complex_numbers(allow_nan=False), st.datetimes(), st.dates(), st.times(),
+    st.timedeltas(), st.decimals(allow_nan=False), st.fractions(), st.uuids(),
 )  # fmt: skip
 VALUES = st.recursive(
     KEYS | st.binary().map(bytearray) | st.sets(KEYS) | st.frozensets(KEYS) | st.just(range(3)),

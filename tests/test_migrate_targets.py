@@ -68,6 +68,7 @@ KEPT_EVERYWHERE = {
     "numbers": [1, 2, 3],
     "array": np.arange(24, dtype="f4").reshape(2, 3, 4),
     "columns": {"x": np.eye(3), "y": [1, 2, 3], "name": np.array(["a", "bc", ""])},
+    "x and y": (np.ones((3, 2), "f4"), np.arange(3)),
     "structured": np.ones(2, [("a", "i2"), ("b", "f8", (2,))]),
     "ragged arrays": column([np.ones((2, 3), "u1"), np.ones((1, 4), "u1"), np.ones((3, 0), "u1")]),
     "ragged lists": column([[[1], [2, 3]], [], [[]]]),

@@ -140,3 +140,22 @@ def test_zip_with_more_members_than_the_old_format_counts():
     members = [type(member)(**vars(member) | {"name": str(index)}) for index in range(66_000)]
     with zipfile.ZipFile(zip_writer.archive_of(members).as_file()) as archive:
         assert len(archive.namelist()) == 66_000 and archive.read("65999") == b"x"
+
+
+def test_npz_torn_and_written_again_or_without_its_head():
+    blob = dumped(np.savez, x=TABLE, y=TABLE + 1)
+    assert same(dict(loaded(repaired(blob[:300] + blob))), {"x": TABLE, "y": TABLE + 1})
+    assert same(dict(loaded(repaired(bytes(100) + blob[100:]))), {"y": TABLE + 1})
+
+
+def test_rows_of_a_cut_member_are_not_reported_as_lost(tmp_path):
+    blob = dumped(np.savez, x=TABLE)
+    start = blob.index(TABLE[5].tobytes())
+    report = fixdata.salvage(write(tmp_path / "a.npz", blob[: start + 9]))
+    assert [(gap.start, gap.end) for gap in report.damage] == [(start, start + 9)]
+
+
+def test_zeros_at_the_end_get_a_warning_and_a_way_out(tmp_path):
+    path = write(tmp_path / "a.npy", dumped(np.save, np.vstack([TABLE, np.zeros((500, 3))])))
+    assert "--select :8" in said(fixdata.identify(path))
+    assert same(fixdata.load(path, select=":8"), TABLE)

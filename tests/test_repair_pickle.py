@@ -240,3 +240,28 @@ def test_keep_partial_and_the_report(tmp_path):
     assert blob.index(b"step 19") < gap.start < blob.index(b"step 20") < gap.end == report.size
     more = fixdata.salvage(path, tmp_path / "more.pkl", keep_partial=True)
     assert unpickle(more.output)["log"][20] == {"id": "step 20"} and "log/20" in more.partial
+
+
+@pytest.mark.parametrize("protocol", [0, 2, 4])
+def test_tuples_as_keys(protocol):
+    table = {(index, index + 1): [0.1 * index, 0.2] for index in range(12)}
+    blob = pickle.dumps(table, protocol)
+    for cut in range(len(blob)):
+        found = pickle.loads(repaired(blob[:cut]) or b"}.")
+        assert all(table[key][: len(value)] == value for key, value in found.items()), cut
+
+
+def test_arrays_of_one_shape_are_records():
+    vectors = {f"word {index}": np.full(300, index + 0.1) for index in range(5)}
+    blob = pickle.dumps(vectors, 4)
+    assert list(pickle.loads(repaired(blob[: blob.index(b"word 3") + 1000]))) == list(vectors)[:3]
+
+
+def test_joblib_torn_and_written_again():
+    blob = joblib_bytes([*steps(9), np.array([None, 1])])
+    assert repaired(blob[:900] + blob) == blob
+
+
+def test_output_named_as_another_format_is_pointed_out(tmp_path):
+    path = write(tmp_path / "a.pkl", pickle.dumps(steps(3))[:-9])
+    assert "--to converts" in said(fixdata.salvage(path, "a.npz"))

@@ -183,3 +183,17 @@ def test_crlf_is_undone(protocol):
 def test_latin1_widening_is_undone():
     blob = pickle.dumps(steps(3), 4)
     assert repaired(blob.decode("latin1").encode()) == blob
+
+
+@pytest.mark.parametrize("compression", ["GZIP", "ZLIB"])
+def test_compressed_records_torn_and_written_again(compression, tmp_path):
+    blob = tf_write(tmp_path / "whole", PAYLOADS, compression).read_bytes()
+    found = tf_read(write(tmp_path / "out", repaired(blob[: len(blob) // 2] + blob)), compression)
+    assert found[-60:] == PAYLOADS and found[:-60] == PAYLOADS[: len(found) - 60] != []
+
+
+def test_hole_inside_a_line_of_protocol_0():
+    items = [{"data": random.Random(index).randbytes(4000)} for index in range(4)]
+    pieces = [pickle.dumps(item, 0) for item in items]
+    pieces[1] = pieces[1][:1000] + bytes(1024) + pieces[1][2024:]
+    assert each_pickle(repaired(b"".join(pieces))) == [items[0], *items[2:]]

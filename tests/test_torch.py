@@ -127,3 +127,34 @@ def test_unpacked_or_wrapped(tmp_path):
         outer.writestr("model.pt", saved(WEIGHTS))
     report = fixdata.identify("download.pth")
     assert report.format == "zip" and "model.pt" in said(report)
+
+
+@pytest.mark.parametrize("protocol", [2, 4])
+def test_pickled_tensors_hold_pickles_that_are_not_the_files_own(protocol):
+    items = [{"x": torch.full((3,), index + 0.1), "y": index} for index in range(4)]
+    blob = pickle.dumps(items, protocol)
+
+    def read(result):
+        return [(item["x"].tolist(), item["y"]) for item in pickle.loads(result)]
+
+    assert set(counts_by_cut(blob, read(blob), read, range(0, len(blob), 3))) == set(range(5))
+    pieces = [pickle.dumps(item, protocol) for item in items]
+    for cut in range(1, len(pieces[3]), 3):
+        assert repaired(b"".join(pieces)[:-cut]) == b"".join(pieces[:3]), cut
+
+
+@pytest.mark.parametrize("second", [0.2, 0.9, 1])
+def test_torn_and_written_again(second):
+    old, new = ({name: torch.rand(500) for name in "abcdefgh"} for _ in range(2))
+    first, again = saved(old)[:9000], saved(new)
+    found = torch.load(io.BytesIO(repaired(first + again[: int(len(again) * second)])))
+    expected = old if second == 0.2 else new
+    assert len(found) >= {0.2: 3, 0.9: 7, 1: 8}[second]
+    assert all(torch.equal(found[name], expected[name]) for name in found)
+
+
+def test_records_are_whole_or_absent_and_members_keep_their_place():
+    pairs = [(torch.rand(300), index) for index in range(10)]
+    blob = saved({"pairs": pairs, "last": (torch.rand(300), 7)})
+    found = torch.load(io.BytesIO(repaired(blob[: blob.index(pairs[6][0].numpy().tobytes())])))
+    assert [label for _, label in found["pairs"]] == list(range(6)) and found["last"] == (None, 7)

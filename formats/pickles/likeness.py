@@ -95,6 +95,11 @@ class Evidence:
         ours, theirs = self.outline(entry, 1), self.outline(model)
         return any(alike(ours, theirs[level:]) for level in range(1, len(theirs)))
 
+    def could_begin(self, start: Outline, model: Entry) -> bool:
+        """Whether a value like `model` can have `start` first on the stack."""
+        outline = self.outline(model)
+        return any(alike(start, outline[level:]) for level in range(self.height(model) + 1))
+
     def is_small_atom(self, entry: Entry) -> bool:
         return entry.kind in ATOMS and entry.end - entry.start < 1024
 

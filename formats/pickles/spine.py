@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from fixdata.formats.limits import check_depth
-from fixdata.formats.pickles.likeness import Evidence, alike
+from fixdata.formats.pickles.likeness import Evidence
 from fixdata.formats.pickles.opcodes import Kind
 from fixdata.formats.pickles.view import STRINGS
 from fixdata.formats.pickles.walk import Entry
@@ -234,7 +234,7 @@ class _Reader:
             if evidence.goes_on(start + at + 1):
                 keys = known[::2] + entries[max(0, at - 9) : at : 2]
                 following = evidence.outline_at(start + at + 1, 1)
-                if not any(alike(evidence.outline(key, 1), following) for key in keys):
+                if not any(evidence.could_begin(following, key) for key in keys):
                     return at
             elif evidence.is_small_atom(entries[at]):
                 outline = evidence.outline(entries[at])

@@ -2,29 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from array import array
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from fixdata.formats.pickles import names
 from fixdata.formats.pickles.inline import new_context
-from fixdata.formats.pickles.opcodes import BY_CODE, Argument, Kind
+from fixdata.formats.pickles.opcodes import Kind
+from fixdata.formats.pickles.search import Search
 from fixdata.formats.pickles.walk import MISSING_MEMO, FaultError, Memo, Walk
 from fixdata.formats.report import Gap
 from fixdata.formats.runs import ZEROS, Row
-from fixdata.formats.source import WINDOW, Source
+from fixdata.formats.source import Source
 
-_PROTO = re.compile(rb"\x80[\x02-\x05]")
-_BYTES_OPCODES = [
-    opcode
-    for opcode in BY_CODE.values()
-    if opcode.kind in (Kind.BYTES, Kind.STR2) and opcode.argument is Argument.COUNTED
-]
 # Data ends in a few zeros often enough. This many are taken for a power cut's.
 LONG_ZERO_RUN = 64
-# The search for the next pickle walks at most this many times the file's size.
-_SEARCH_EFFORT = 8
 # A stream that shares one memo shows it within its first few pickles.
 _SHARING_SHOWS_WITHIN = 8
 
@@ -85,7 +76,7 @@ class _Survey:
         self._found = Pickles(source=source, shared_memo=shared)
         self._zeros = source.zeros_start()
         self._limit = self._zeros if source.size - self._zeros >= LONG_ZERO_RUN else source.size
-        self._effort = _SEARCH_EFFORT * source.size + WINDOW
+        self._search = Search(source, self._zeros, self._trial)
         self._with_references = 0
         self._known_names = self._known_slots = 0
         self.may_share = False
@@ -181,65 +172,14 @@ class _Survey:
         return self._walk(broken.start, max(limit, broken.start))
 
     def _next_pickle(self, broken: Walk) -> int | None:
-        if any(known.has_inline_data for known in self._context.names):
-            return None  # joblib writes one pickle; any other in the file is an array of objects
-        torn = self._source.read(broken.position, 1)
-        is_bytes = any(torn == opcode.code for opcode in _BYTES_OPCODES)
-        if self._found.first is None and is_bytes and broken.steps and not broken.stack:
-            return None  # the file's one value is torn, and any pickle found would be part of it
         if self._memo:
             self._memo.forget_from(self._known_slots)
             self._memo.frozen = True
-        for start in self._candidates(broken):
-            walk = self._walk(start, self._limit)
-            belongs = walk.fault is None and self._belongs(walk, broken)
-            self._undo_walk()
-            if belongs:
-                return start
-            self._effort -= walk.position - start
-            if self._effort < 0:
-                self._found.search_abandoned = True
-                break
-        return None
+        resumed = self._search.after(broken, self._found.first, self._memo is not None)
+        self._found.search_abandoned = self._search.effort < 0
+        return resumed
 
-    def _candidates(self, broken: Walk) -> Iterator[int]:
-        model = self._found.first or broken
-        if model.declares_protocol or model.steps == 0:
-            pattern = _PROTO
-        else:
-            pattern = re.compile(re.escape(self._source.read(model.start, 2)))
-        for start in range(self._search_start(broken), self._limit, WINDOW):
-            for match in pattern.finditer(self._source.read(start, WINDOW + 1)):
-                yield start + match.start()
-
-    def _search_start(self, broken: Walk) -> int:
-        """A torn value swallows what was appended after it, so search from before the fault."""
-        swallowed_from = broken.trusted_end - WINDOW if self._found.first is None else 0
-        return max(broken.start + 1, swallowed_from)
-
-    def _belongs(self, walk: Walk, broken: Walk) -> bool:
-        """Whether a pickle found by searching is the stream's own, and not part of a value."""
-        if self._is_a_bytes_value(walk):
-            return False
-        model = self._found.first or broken
-        if not walk.declares_protocol and not self._memo and walk.first_slot != model.first_slot:
-            return False
-        following = self._source.read(walk.position, 2)
-        is_followed = (
-            walk.position >= self._zeros
-            or following == self._source.read(walk.start, 2)[: len(following)]
-            or _PROTO.match(following) is not None
-        )
-        if self._found.first is None:
-            return is_followed and walk.steps > 2
-        is_alike = walk.protocol == model.protocol and walk.stack[0].kind == model.stack[0].kind
-        return is_alike or (is_followed and walk.declares_protocol)
-
-    def _is_a_bytes_value(self, walk: Walk) -> bool:
-        length = walk.position - walk.start
-        before = self._source.read(max(0, walk.start - 9), min(9, walk.start))
-        return any(
-            length < 256**opcode.width
-            and before.endswith(opcode.code + length.to_bytes(opcode.width, "little"))
-            for opcode in _BYTES_OPCODES
-        )
+    def _trial(self, start: int) -> Walk:
+        walk = self._walk(start, self._limit)
+        self._undo_walk()
+        return walk

@@ -14,6 +14,7 @@ from typing import Any
 import cython
 
 from fixdata.formats.pickles import opcodes
+from fixdata.formats.pickles.names import INLINE_WRAPPER, canonical
 from fixdata.formats.pickles.opcodes import Action, Argument, Kind
 from fixdata.formats.source import WINDOW, Source
 
@@ -52,6 +53,7 @@ KIND_MASK = cython.declare(cython.longlong, (1 << 5) - 1)
 LENGTH_MASK = cython.declare(cython.longlong, (1 << 18) - 1)
 START_MASK = cython.declare(cython.longlong, (1 << 40) - 1)
 
+SECTOR = cython.declare(cython.int, 512)
 LONGEST_NAME = 4096
 _NUMBER = re.compile(rb"-?[0-9]+L?")
 _FLOAT = re.compile(rb"[-+]?([0-9.]+(e[-+]?[0-9]+)?|inf|nan)")
@@ -161,7 +163,7 @@ class Name:
     def __init__(self, module: str, name: str) -> None:
         self.module, self.name = module, name
         self.calls, self.gets_state, self.filled_as = 0, False, 0
-        self.has_inline_data = name == "NumpyArrayWrapper" and module.endswith("numpy_pickle")
+        self.has_inline_data = canonical(module, name) == INLINE_WRAPPER
 
 
 @cython.final
@@ -425,6 +427,11 @@ class Walk:
             end = self.context.line_end(stop + 1)
         if end < 0 or end >= self.limit:
             raise FaultError("a line is cut short", True)
+        if end - start > SECTOR:
+            line = self.context.read(start, min(end, start + 16 * WINDOW))
+            # Only older picklers leave a NUL in text unescaped, and none does in a quoted string.
+            if bytes(SECTOR) in line and (code == ord("S") or b"\\u0000" in line):
+                raise FaultError("a run of zeros inside a line")
         if code == ord("V") or code == ord("P"):
             return end + 1
         last = self.context.read(stop - 1, stop)

@@ -80,7 +80,10 @@ def _is_structured(value: Any) -> bool:
 
 
 def _is_table(value: Any) -> bool:
-    if not (isinstance(value, dict) or tables.is_frame(value) or _is_structured(value)):
+    is_x_and_y = type(value) is tuple and len(value) > 1 and any(map(_has_rows, value))
+    if not (
+        isinstance(value, dict) or tables.is_frame(value) or _is_structured(value) or is_x_and_y
+    ):
         return False
     split = _columns(value)
     if split is None or any(parts.to_literal(key) is None for key in split.keys or ()):
@@ -98,4 +101,5 @@ def _columns(value: Any) -> Any:
         names = list(value.dtype.names or ())
         header = leaves.header_of(value) or {}
         return parts.Parts(header, names, [np.asarray(value[name]) for name in names])
-    return parts.split(value)
+    split = parts.split(value)
+    return split._replace(keys=range(len(value))) if split and type(value) is tuple else split

@@ -23,7 +23,7 @@ class Losses:
         """Refuses, unless --allow-lossy was given. `problem` follows "The value at PATH"."""
         sentence = f"{self._subject(path)} {problem}, which {self.target} cannot hold."
         if not self.allowed:
-            raise LossError(f"{sentence} --to pickle keeps it; --allow-lossy writes the rest.")
+            raise LossError(f"{sentence} --to pickle keeps it; --allow-lossy accepts the loss.")
         self.has_changes = True
         warning = f"{sentence} {outcome}"
         if len(self.warnings) < _MOST_WARNINGS and warning not in self.warnings:

@@ -56,6 +56,8 @@ class RecordTarget(Target):
         form = fields.infer(self._checked_records(), self.losses, holds_mixed)
         if not form.seen:
             raise no_records(self.writing)
+        if form.problem:  # leaving it out would leave nothing
+            raise self.losses.refuse(form.path, form.problem)
         return form
 
     def _schema(self, form: fields.Field, is_plain: bool) -> Header | None:
