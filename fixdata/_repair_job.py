@@ -51,7 +51,7 @@ def repair(task: Task, settings: Settings) -> Report:
         guard.check(output)
         mended = mend(found, settings.choices)
         note_repair(known, found, mended)
-        if (more := partial_bytes(found, mended, settings.choices)) >= _WORTH_A_HINT:
+        if (more := partial_bytes(found, mended, settings.choices, _WORTH_A_HINT)) >= _WORTH_A_HINT:
             hint = f"--keep-partial would also keep {counted(more, 'byte')} of an unfinished item."
             known.update(advice=[*known.report.advice, hint])
         is_misnamed = advice.extension_matches(found, output) is False

@@ -32,11 +32,12 @@ def plain_dtype(code: str) -> Dtype | None:
 
 
 def is_shape(value: object) -> bool:
-    return (
-        type(value) is tuple
-        and len(value) <= MOST_DIMENSIONS
-        and all(type(size) is int and 0 <= size < 1 << 63 for size in value)
-    )
+    if type(value) is not tuple or len(value) > MOST_DIMENSIONS:
+        return False
+    for size in value:  # noqa: SIM110 - a generator costs more than the check, once for each array
+        if type(size) is not int or not 0 <= size < 1 << 63:
+            return False
+    return True
 
 
 @dataclass(frozen=True)

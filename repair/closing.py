@@ -14,6 +14,7 @@ from fixdata.formats.pickles.inline import InlineArray, TornArrayError
 from fixdata.formats.pickles.likeness import Evidence, alike
 from fixdata.formats.pickles.opcodes import BY_CODE, CODE, Argument, Kind
 from fixdata.formats.pickles.spine import Open, Role
+from fixdata.formats.pickles.stream import Pickles
 from fixdata.formats.pickles.view import STRINGS
 from fixdata.formats.pickles.walk import Entry, Walk
 from fixdata.formats.source import Joined, Source
@@ -68,6 +69,7 @@ class Closer:
     keep_partial: bool
     depth: int = 0
     obstacles: list[str] = field(default_factory=list)  # why bytes that are there cannot be used
+    walked: Pickles | None = None  # the pickle inside, where the value is only bytes
 
     def __post_init__(self) -> None:
         check_depth(self.depth)
@@ -370,7 +372,7 @@ class Closer:
         return Closed(value.at, 1, tail=tail, saved_to=saved_to)
 
     def _nested(self, value: BytesValue | None, path: str) -> Closed | None:
-        inner = value.pickles() if value else None
+        inner = self.walked or (value.pickles() if value else None)
         if value is None or inner is None:
             return None
         if inner.runs and inner.runs[0].start == 0:

@@ -53,7 +53,7 @@ def has_checksums(found: Finding) -> bool:
 def _by_layout(found: Finding, choices: Choices) -> Mended:
     match found.layout:
         case Pickles():
-            return mend_pickles(found.layout, choices)
+            return mend_pickles(found.layout, choices, found.inner)
         case Records():
             return mend_records(found.layout, choices)
         case npy.Arrays():
@@ -65,13 +65,14 @@ def _by_layout(found: Finding, choices: Choices) -> Mended:
     raise nothing_to_keep()
 
 
-def partial_bytes(found: Finding, mended: Mended, choices: Choices) -> int:
-    """How much more --keep-partial would keep."""
-    if choices.keep_partial or not isinstance(found.layout, Pickles):
+def partial_bytes(found: Finding, mended: Mended, choices: Choices, at_least: int) -> int:
+    """How much more --keep-partial would keep; 0 where that is plainly below `at_least`."""
+    lost = sum(gap.end - gap.start for gap in mended.damage[-1:])
+    if choices.keep_partial or lost < at_least or not isinstance(found.layout, Pickles):
         return 0
     try:
         return (
-            mend_pickles(found.layout, replace(choices, keep_partial=True)).source.size
+            mend_pickles(found.layout, replace(choices, keep_partial=True), found.inner).source.size
             - mended.source.size
         )
     except DamagedError:

@@ -37,7 +37,10 @@ def mend_records(records: Records, choices: Choices) -> Mended:
     return Mended(Joined(_copied(records.source, runs)), kept, "record", damage)
 
 
-def mend_pickles(pickles: stream.Pickles, choices: Choices, path: str = "") -> Mended:
+def mend_pickles(
+    pickles: stream.Pickles, choices: Choices, inner: stream.Pickles | None = None
+) -> Mended:
+    """`inner` is the pickle in the file's one bytes value, if that has been walked already."""
     source = pickles.source
     runs, damage = _chosen(pickles, source.size, choices)
     kept = sum(run.count for run in runs)
@@ -51,8 +54,8 @@ def mend_pickles(pickles: stream.Pickles, choices: Choices, path: str = "") -> M
             raise nothing_to_keep("no pickle before the damage is complete")
         return mended
 
-    closer = Closer(broken, choices.keep_partial)
-    closed = closer.close(str(kept) if runs else path)
+    closer = Closer(broken, choices.keep_partial, walked=None if pickles.count else inner)
+    closed = closer.close(str(kept) if runs else "")
     if closed is None:
         if runs:
             return mended

@@ -119,12 +119,14 @@ class Memo:
         self._capacity, self.size, self._far, self.frozen = 64, 0, {}, False
 
     @cython.cfunc
+    @cython.inline
     def get(self, slot: cython.longlong) -> cython.longlong:
         if slot < self.size and self._cells[slot]:
             return self._cells[slot]  # type: ignore[no-any-return]
         return self._far.get(slot, 0)  # type: ignore[no-any-return]
 
     @cython.cfunc
+    @cython.inline
     def put(self, slot: cython.longlong, cell: cython.longlong) -> cython.int:
         if slot > self.size + 1:  # picklers count up from 0 or 1; a wild index costs no memory
             self._far[slot] = cell
@@ -499,6 +501,7 @@ class Walk:
         return cython.cast(Entry, self._stack[index])
 
     @cython.cfunc
+    @cython.inline
     def _push(self, kind: cython.int, start: cython.longlong, end: cython.longlong) -> Entry:
         if self._top == len(self._stack):
             self._stack.append(Entry())
@@ -511,6 +514,7 @@ class Walk:
         return entry
 
     @cython.cfunc
+    @cython.inline
     def _first_operand(self, count: cython.int) -> cython.Py_ssize_t:
         if count == MARKED:
             if self._fence < 0:
@@ -521,6 +525,7 @@ class Walk:
         return self._top - count
 
     @cython.cfunc
+    @cython.inline
     def _drop_from(self, index: cython.Py_ssize_t) -> cython.int:
         if self._fence >= index:
             self._fence = self._at(index).count
@@ -528,6 +533,7 @@ class Walk:
         return 0
 
     @cython.cfunc
+    @cython.inline
     def _replace(
         self, code: cython.int, first: cython.Py_ssize_t, at: cython.longlong, end: cython.longlong
     ) -> Entry:
@@ -548,6 +554,7 @@ class Walk:
         return 0
 
     @cython.cfunc
+    @cython.inline
     def _remember(self, entry: Entry) -> cython.int:
         if entry.slot < 0 or entry.is_reference or self._replay:
             return 0
@@ -558,6 +565,7 @@ class Walk:
         return self.memo.put(entry.slot, place << 23 | length << 5 | entry.kind)
 
     @cython.cfunc
+    @cython.inline
     def _put(self, slot: cython.longlong, end: cython.longlong, implied: cython.bint) -> cython.int:
         entry: Entry = self._at(self._first_operand(1))
         entry.end = end
@@ -571,6 +579,7 @@ class Walk:
         return self._remember(entry)
 
     @cython.cfunc
+    @cython.inline
     def _get(self, slot: cython.longlong, at: cython.longlong, end: cython.longlong) -> cython.int:
         cell: cython.longlong = self.memo.get(slot)
         if cell == 0:

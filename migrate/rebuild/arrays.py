@@ -107,9 +107,8 @@ def array_of(shop: Workshop, shape: Any, dtype: Any, fortran: Any, data: Any) ->
     expect(isinstance(dtype, np.dtype) and dtype.subdtype is None, "its dtype is not one")
     count = math.prod(shape)
     order: Any = "F" if fortran else "C"
-    shop.spend(
-        math.prod(size or 1 for size in shape) * (dtype.itemsize or 1) if count else max(shape)
-    )
+    # Even without elements, each row becomes a record or a list.
+    shop.spend(count * (dtype.itemsize or 1) or math.prod(filter(None, shape)))
     if dtype.hasobject:
         expect(type(data) is list and len(data) == count, "its objects are not a list of its size")
         if dtype.kind == "O":
