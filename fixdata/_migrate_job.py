@@ -17,7 +17,7 @@ from fixdata._jobs import (
     reporting,
     sniff,
 )
-from fixdata.formats.errors import Error, InputError, OutputError
+from fixdata.formats.errors import DamagedError, Error, InputError, OutputError
 from fixdata.formats.output import Guard, Outputs
 from fixdata.formats.report import Report
 from fixdata.formats.words import listed
@@ -27,6 +27,8 @@ from fixdata.migrate.read import Opened
 from fixdata.migrate.write import Written, shard_path, write
 from fixdata.sniff.describe import lines_that_load
 from fixdata.sniff.needs import needs_of
+
+NOTHING_COMPLETE = "nothing in it is complete"
 
 
 class NotMergedError(InputError):
@@ -56,7 +58,18 @@ def merge(tasks: list[Task], settings: Settings) -> list[Report]:
                     if one := opened(stack, known, task, settings):
                         inputs.append((known, one))
             except Error as error:
-                known.report = known.report.failed(error)
+                is_lost = isinstance(error, DamagedError) or known.report.state == "no-data"
+                if is_lost and settings.reading.salvage:
+                    known.update(skipped=NOTHING_COMPLETE)
+                    known.warn(f"Nothing of this input is in the output. {error}")
+                else:
+                    known.report = known.report.failed(error)
+        if not inputs:
+            for known in knowns:
+                if known.report.skipped == NOTHING_COMPLETE:
+                    known.report = known.report.failed(
+                        DamagedError("No input has a complete item.")
+                    )
         try:
             if failed := [known.report.path for known in knowns if known.report.error]:
                 raise NotMergedError(f"Not merged, because of {listed(failed, 3)}.")

@@ -78,19 +78,19 @@ def _verdict(report: Report, verb: str, dry_run: bool) -> tuple[str, str]:
 
 def damage_map(report: Report) -> Text | None:
     size = max([0 if report.compression else report.size or 0, *(gap.end for gap in report.damage)])
-    lost = [gap for gap in report.damage if gap.end > gap.start]
+    is_cut = report.state == "truncated"
+    lost = sum(gap.end - gap.start for gap in report.damage)
     # In a compressed file the size is known only if the loss runs to its end.
-    if not lost or (report.compression and report.state != "truncated"):
+    if not size or not (is_cut or (lost and not report.compression)):
         return None
-    cells = {
-        cell
-        for gap in lost
-        for cell in range(gap.start * _MAP_CELLS // size, (gap.end - 1) * _MAP_CELLS // size + 1)
-    }
+    cells = {_MAP_CELLS - 1} if is_cut else set()
+    for gap in report.damage:
+        cells.update(range(gap.start * _MAP_CELLS // size, -(-gap.end * _MAP_CELLS // size)))
     line = Text("[")
     for cell in range(_MAP_CELLS):
         line.append(*(("x", "bold red") if cell in cells else ("=", "green")))
-    return line.append(f"] {_size(sum(gap.end - gap.start for gap in lost))} lost")
+    amounts = [f"{_size(lost)} lost"] * bool(lost) + ["the end is missing"] * is_cut
+    return line.append(f"] {', '.join(amounts)}")
 
 
 class Renderer:
@@ -149,7 +149,7 @@ class Renderer:
     def line(self, report: Report) -> None:
         """One file of a batch."""
         self._count(report)
-        if self._verb != "sniff" and report.skipped:
+        if self._verb != "sniff" and report.skipped and not report.warnings:
             return
         if report.error_type == "NotMergedError":
             return

@@ -59,6 +59,11 @@ def repair(task: Task, settings: Settings) -> Report:
             known.warn(
                 f"The output is {advice.NOUNS[found.format]}, whatever its name. --to converts."
             )
+        has_side_files = any(name.endswith("NDArrayWrapper") for name in known.report.needs)
+        if has_side_files and os.path.dirname(output) != os.path.dirname(task.path):
+            known.warn(
+                "Its arrays are in side files beside the input. Copy them beside the output."
+            )
         if settings.dry_run:
             return replace(known.report, output=output)
         with Outputs(guard) as outputs:

@@ -56,12 +56,14 @@ class Guard:
 class Draft:
     """A file being written. It has no final name until `Outputs.publish`."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, guard: Guard) -> None:
         self.path = path
         folder, name = os.path.split(path)
         # The same name in every run, so that the next run clears what a killed one left.
         tag = zlib.crc32(os.fsencode(name))
         self.temporary = os.path.join(folder, f".{name[:40]}.{tag:08x}{TEMPORARY_SUFFIX}")
+        while guard.is_input(self.temporary):  # someone is rescuing what a killed run left
+            self.temporary += TEMPORARY_SUFFIX
         _clear_abandoned(self.temporary, path)
         self.file: IO[bytes] = open(self.temporary, "x+b")  # noqa: SIM115 - closed by Outputs
         _hold(self.file)
@@ -101,7 +103,7 @@ class Outputs:
         self._current = path
         self._guard.check(path)
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-        self._drafts.append(Draft(path))
+        self._drafts.append(Draft(path, self._guard))
         return self._drafts[-1]
 
     def retire(self, path: str) -> None:

@@ -109,7 +109,7 @@ class _StorageLister(Builder):
         return PersistentId(key)
 
 
-def _storages_named_in(pickles: stream.Pickles) -> dict[str, Storage]:
+def storages_named_in(pickles: stream.Pickles) -> dict[str, Storage]:
     lister = _StorageLister()
     if pickles.first is not None:
         Decoder(pickles.source, lister).load(pickles.first.start)
@@ -156,7 +156,7 @@ def survey_zip(archive: Archive, folder: str) -> Checkpoint:
     found.is_script = "constants.pkl" in contents or any(n.startswith("code/") for n in contents)
     found.is_big_endian = "byteorder" in contents and contents["byteorder"].read(0, 3) == b"big"
     found.pickles = _one_pickle(contents.get("data.pkl", Memory(b"")))
-    found.storages = _storages_named_in(found.pickles)
+    found.storages = storages_named_in(found.pickles)
     for key, storage in found.storages.items():
         data = contents.get(f"data/{key}")
         if data is not None and data.size >= storage.nbytes:
@@ -179,7 +179,7 @@ def survey_legacy(source: Source) -> Checkpoint:
     found = Checkpoint(source, _one_pickle(source, start), preamble_end=start)
     value = found.pickles.first
     listing = _one_pickle(source, value.position if value else source.size)
-    found.storages = _storages_named_in(found.pickles)
+    found.storages = storages_named_in(found.pickles)
     if listing.first is None:
         broken = next((part for part in (preamble, found.pickles, listing) if part.gaps), None)
         end = source.size

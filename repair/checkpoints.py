@@ -9,6 +9,7 @@ from typing import Any
 
 from fixdata.formats import torch
 from fixdata.formats.limits import check_depth
+from fixdata.formats.pickles import stream
 from fixdata.formats.pickles.decode import Builder, Decoder
 from fixdata.formats.pickles.encode import InertPickler
 from fixdata.formats.pickles.values import PersistentId, Placeholder
@@ -28,7 +29,6 @@ class _Pruner:
     def __init__(self, whole: set[str], keep_partial: bool = False) -> None:
         self._whole, self._keep_partial = whole, keep_partial
         self._results: dict[int, tuple[Any, Any]] = {}
-        self.used: dict[str, Any] = {}  # the storages still needed, with the file's own key
         self.lost: list[str] = []
         self.partial: dict[str, None] = {}
 
@@ -47,8 +47,6 @@ class _Pruner:
             storage = torch.storage_of(value.key)
             if storage is not None and storage.key not in self._whole:
                 return _LOST
-            if storage is not None:
-                self.used[storage.key] = value.key[2]
         elif isinstance(value, tuple):
             # Members are known by their place, so None holds that of a lost one.
             kept = dict(self._pairs(enumerate(value), path, depth))
@@ -137,16 +135,17 @@ def mend_checkpoint(found: Checkpoint, choices: Choices) -> Mended:
         whole -= {member.name.removeprefix(f"{found.folder}data/") for member in later}
     pruner = _Pruner(whole, choices.keep_partial)
     value = pruner.prune(Decoder(value_bytes.source, Builder()).load(0), "")
-    remaining = _Pruner(whole)  # a record that was dropped took whole tensors with it
-    remaining.prune(value, "")
-    pruner.used = remaining.used
-    is_empty = not (value.entries or value.state) if isinstance(value, Placeholder) else not value
-    if value is _LOST or (is_empty and not pruner.used):
+    if value is _LOST:
         raise nothing_to_keep("no tensor's data is complete")
+    body = Memory(_dumped(value, found.pickles.protocol)) if pruner.lost else value_bytes.source
+    keys = list(torch.storages_named_in(stream.survey(body)))
+    is_empty = not (value.entries or value.state) if isinstance(value, Placeholder) else not value
+    if is_empty and not keys:
+        raise nothing_to_keep("no tensor's data is complete")
+    if not whole.issuperset(keys):
+        raise nothing_to_keep("a lost tensor is in a place from which it cannot be left out")
 
-    protocol = found.pickles.protocol
-    body = Memory(_dumped(value, protocol)) if pruner.lost else value_bytes.source
-    rebuilt = _zip(found, body, pruner) if found.archive else _legacy(found, body, pruner)
+    rebuilt = _zip(found, body, keys) if found.archive else _legacy(found, body, sorted(keys))
     warnings = value_bytes.warnings
     if pruner.lost:
         warnings.append(
@@ -154,13 +153,13 @@ def mend_checkpoint(found: Checkpoint, choices: Choices) -> Mended:
             f"{listed(pruner.lost, 1000)}. load_state_dict will need strict=False."
         )
     partial = list(dict.fromkeys([*value_bytes.partial, *pruner.partial]))
-    return Mended(rebuilt, len(pruner.used), "tensor", found.gaps, partial, warnings)
+    return Mended(rebuilt, len(keys), "tensor", found.gaps, partial, warnings)
 
 
-def _zip(found: Checkpoint, body: Source, pruner: _Pruner) -> Source:
+def _zip(found: Checkpoint, body: Source, keys: list[str]) -> Source:
     folder = found.folder
     members = [new_member(f"{folder}data.pkl", body)]
-    members += [new_member(f"{folder}data/{key}", found.data[key]) for key in pruner.used]
+    members += [new_member(f"{folder}data/{key}", found.data[key]) for key in keys]
     others = {member.name.removeprefix(folder): member for member in found.whole}
     members += [with_crc(member) for name, member in others.items() if name not in _STALE_RECORDS]
     if not others.keys() & {"version", ".data/version"}:  # it comes last, so a cut loses it
@@ -168,9 +167,8 @@ def _zip(found: Checkpoint, body: Source, pruner: _Pruner) -> Source:
     return archive_of(members)
 
 
-def _legacy(found: Checkpoint, body: Source, pruner: _Pruner) -> Source:
-    keys = sorted(pruner.used)
-    listing = _dumped([pruner.used[key] for key in keys], found.pickles.protocol)
+def _legacy(found: Checkpoint, body: Source, keys: list[str]) -> Source:
+    listing = _dumped(keys, found.pickles.protocol)
     pieces: list[Source | bytes] = [found.source.slice(0, found.preamble_end), body, listing]
     for key in keys:
         pieces += [found.storages[key].count.to_bytes(8, "little"), found.data[key]]

@@ -11,7 +11,7 @@ from fixdata.formats.limits import check_depth
 from fixdata.formats.pickles import bytes_value, names, spine
 from fixdata.formats.pickles.bytes_value import BytesValue
 from fixdata.formats.pickles.inline import InlineArray, TornArrayError
-from fixdata.formats.pickles.likeness import Evidence, alike
+from fixdata.formats.pickles.likeness import Evidence
 from fixdata.formats.pickles.opcodes import BY_CODE, CODE, Argument, Kind
 from fixdata.formats.pickles.spine import Open, Role
 from fixdata.formats.pickles.stream import Pickles
@@ -20,6 +20,7 @@ from fixdata.formats.pickles.walk import Entry, Walk
 from fixdata.formats.source import Joined, Source
 from fixdata.formats.words import child_path, counted
 from fixdata.repair.mended import WHOLE_VALUE
+from fixdata.repair.peers import MANY_PEERS, are_records_like
 
 _FRAME_HEADER = 9
 # Below protocol 4, or in Python 2, these are made from one finished list or dict.
@@ -34,8 +35,6 @@ _MADE_FROM_ONE = (
 _NEED_ALL_STATE = ("numpy.", "joblib.", "pandas.", "uuid.")
 # A first element this large is the file's content, not one of its records.
 _MANY_ITEMS, _MANY_BYTES = 10, 1 << 16
-# This many lists or arrays side by side are records, not the parts of one value.
-_MANY_PEERS = 8
 
 
 @dataclass(frozen=True)
@@ -167,9 +166,9 @@ class Closer:
     def _mapping(self, value: Open, head: Entry, path: str) -> Closed | None:
         child, are_records = None, False
         if value.key is not None and value.child is not None:
-            known = self._view.items(head, 2 * _MANY_PEERS) if head.count else []
-            peers = (known + value.members[: 2 * _MANY_PEERS])[1::2]
-            are_records = self._are_records(peers, value.child)
+            known = self._view.items(head, 2 * MANY_PEERS) if head.count else []
+            peers = (known + value.members[: 2 * MANY_PEERS])[1::2]
+            are_records = are_records_like(self._evidence, peers, value.child)
             place = child_path(path, self._view.key(value.key))
             if self.keep_partial or (not are_records and value.key.kind in STRINGS):
                 child = self._child(value, place)
@@ -178,34 +177,19 @@ class Closer:
         closed = self._end(value, child, "SETITEMS" if value.marked else "SETITEM", are_records)
         if closed and closed.kept >= _MANY_ITEMS:
             closed = replace(closed, of_records=True)
-        return closed and closed.inside(path)
-
-    def _are_records(self, peers: list[Entry], unfinished: Open) -> bool:
-        evidence = self._evidence
-        if not peers:
-            return False
-        first = evidence.outline(peers[0], 1)
-        if not all(alike(first, evidence.outline(peer, 1)) for peer in peers):
-            return False
-        if len(peers) >= _MANY_PEERS:
-            return alike(first, evidence.outline_at(unfinished.index, 1)) or first == (Kind.TUPLE,)
-        layouts = {self._view.array(peer) for peer in peers}
-        if None not in layouts:
-            return len(peers) > 1 and len(layouts) == 1
-        if unfinished.role is Role.MAPPING and unfinished.head is not None:
-            key = [*self._view.items(unfinished.head, 1), *unfinished.members, unfinished.key][0]
-            models = [self._view.items(peer, 1) for peer in peers]
-            return key is None or all(
-                model and self._view.key(model[0]) == self._view.key(key) for model in models
+        inner = value.child if child and value.marked else None
+        if closed and inner and inner.role is Role.MAPPING and inner.key and not inner.marked:
+            return closed.inside(
+                path,
+                f"{_called(place)} may have been an empty dict, with {self._view.key(inner.key)} "
+                "beside it and not in it. The bytes that would tell are lost.",
             )
-        if unfinished.role is Role.TUPLE:
-            return first == (Kind.TUPLE,)
-        return unfinished.role is Role.STATE and first == evidence.outline_at(unfinished.index, 1)
+        return closed and closed.inside(path)
 
     def _tuple(self, value: Open, path: str) -> Closed | None:
         place = child_path(path, value.finished)
-        are_records = value.child is not None and self._are_records(
-            value.members[: 2 * _MANY_PEERS], value.child
+        are_records = value.child is not None and are_records_like(
+            self._evidence, value.members[: 2 * MANY_PEERS], value.child
         )
         child = self._child(value, place) if self.keep_partial or not are_records else None
         length = value.finished + (child is not None)
@@ -227,7 +211,8 @@ class Closer:
         if arguments is None:
             return None
         if arguments.role is Role.WHOLE and arguments.members[0].kind == Kind.TUPLE:
-            is_final = self._evidence.is_stateless(function) and name != "collections.deque"
+            is_filled_later = name.startswith("collections.") and name != "collections.Counter"
+            is_final = self._evidence.is_stateless(function) and not is_filled_later
             return Closed(arguments.members[0].end, 1, tail=(b"R",)) if is_final else None
         if name == names.FROM_BUFFER:
             return self._buffered_array(arguments)

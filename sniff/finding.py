@@ -31,6 +31,7 @@ class Finding:
     inner: Pickles | None = None  # in a pickle whose value is only bytes
     summary: str = ""  # of a look-alike
     advice: str = ""  # likewise
+    member: str = ""  # the one data file in an ordinary zip
     conversion: str = ""  # what a text-mode copy did to the file
     unverified: str = ""  # why some of the unpacked bytes are wrong, nobody knows which
 

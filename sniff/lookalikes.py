@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import codecs
 import re
+from dataclasses import replace
 
+from fixdata.formats.extensions import suggested_format
 from fixdata.formats.report import Gap
 from fixdata.formats.source import Source
 from fixdata.formats.words import counted, listed
 from fixdata.formats.zips import Archive
-from fixdata.sniff.finding import Finding
+from fixdata.sniff.finding import DATA_FORMATS, Finding
 
 HEAD = 4096
 _HDF5 = b"\x89HDF\r\n\x1a\n"
@@ -123,7 +125,11 @@ def other_zip(archive: Archive) -> Finding:
     advice += "Unzip it, then load or sniff what was inside."
     summary = f"a zip of {counted(len(names), 'file')}"
     if archive.has_directory:
-        return _other(archive.source, "zip", summary, advice)
+        data = [
+            name for name in names if suggested_format(name) in DATA_FORMATS and "/._" not in name
+        ]
+        found = _other(archive.source, "zip", summary, advice)
+        return replace(found, member=data[0]) if len(data) == 1 else found
     advice = "This zip archive has no directory, so it is probably cut short. Download it again."
     return _other(archive.source, "zip", summary, f"{advice} It begins with {listed(names, 5)}.")
 

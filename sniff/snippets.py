@@ -22,6 +22,12 @@ _OTHER_LOADERS = {
 def load_with(
     found: Finding, path: str, needs: Needs, sample: features.Payloads | None
 ) -> str | None:
+    if found.member and not found.codecs:
+        return (
+            "import fixdata\nimport tempfile\nimport zipfile\n"
+            f"with zipfile.ZipFile({path!r}) as archive, tempfile.TemporaryDirectory() as folder:\n"
+            f"    data = fixdata.load(archive.extract({found.member!r}, folder))"
+        )
     if found.layout is None:
         template = None if found.codecs else _OTHER_LOADERS.get(found.format)
         return template.format(path) if template else None
@@ -134,6 +140,10 @@ def _tensorflow(found: Finding, path: str, sample: features.Payloads) -> str | N
     if not sample.are_examples or not sample.count:
         return f"import tensorflow as tf\ndata = {dataset}"
     lines = ["import tensorflow as tf", "spec = {"]
+    if found.state == "unchecked" or (
+        isinstance(found.layout, Records) and found.layout.count > sample.count
+    ):
+        lines.insert(1, f"# From the first {sample.count:,} records; fixdata.dataset looks at all.")
     for name, facts in sorted(sample.features.items()):
         kind, shape = feature_spec(facts, sample.count)
         how = f"VarLenFeature({kind})" if shape is None else f"FixedLenFeature({shape}, {kind})"

@@ -18,7 +18,7 @@ from fixdata.formats.torch import Checkpoint
 from fixdata.formats.words import counted, listed, shortened
 from fixdata.sniff.finding import Finding
 
-SAMPLED_RECORDS = 1000
+_ALL_RECORDS_UP_TO, _SAMPLED_RECORDS = 20_000, 1000
 _MOST_NAMED = 8
 _NOUNS = {
     Kind.NONE: "None",
@@ -31,7 +31,8 @@ _ARRAYS = (names.RECONSTRUCT, names.FROM_BUFFER, *names.JOBLIB_WRAPPERS)
 
 
 def sample_of(records: Records) -> features.Payloads:
-    return features.inspect(islice(records.payloads(), SAMPLED_RECORDS))
+    most = None if records.count <= _ALL_RECORDS_UP_TO else _SAMPLED_RECORDS
+    return features.inspect(islice(records.payloads(), most))
 
 
 def summarize(found: Finding, sample: features.Payloads | None) -> str:

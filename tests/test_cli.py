@@ -172,6 +172,11 @@ def test_merge(tmp_path):
     assert [gap["start"] for row in rows for gap in row["damage"]] == [start]
     assert tf_read("again.tfrecords") == payloads[:19] + payloads[20:]
 
+    bad.write_bytes(b"")
+    reports(*merge, "-o", "third.tfrecords", status=1)
+    assert "run7" in command(*merge, "-o", "third.tfrecords", "--salvage").stdout
+    assert tf_read("third.tfrecords") == payloads[:18] + payloads[21:]
+
 
 def test_merge_of_other_formats(tmp_path):
     write(tmp_path / "a.pkl", pickle.dumps([{"n": 1}]))
@@ -271,7 +276,13 @@ def test_stopped_while_writing(stop, slow_job, tmp_path):
     said = child.communicate()[1]
     assert not (tmp_path / "out" / "a.pkl").exists() and b"Traceback" not in said
     assert stop == signal.SIGKILL or (b"Interrupted" in said and not files_in(tmp_path / "out"))
-    reports(*slow_job[:-2])
+    for left in (tmp_path / "out").iterdir():  # as an input, it is not cleared away
+        before = left.read_bytes()
+        write(left, CUT)
+        reports("repair", left, "-o", "out/a.pkl")
+        assert left.read_bytes() == CUT
+        write(left, before)
+    reports(*slow_job[:-2], "--force")
     assert files_in(tmp_path / "out") == ["a.pkl"]
 
 

@@ -25,6 +25,7 @@ ITEMS = {
     "bytes": [bytes([200 + index]) * 3 for index in range(COUNT)],
     "pairs": [(index + 1, index + 2) for index in range(COUNT)],
     "triples": [(f"id {index}", index / 3, np.full(2, index + 1)) for index in range(COUNT)],
+    "some None": [None if index == 2 else (index, f"n {index}") for index in range(COUNT)],
     "long tuples": [(index, "a", 0.5, None, True) for index in range(COUNT)],
     "objects": [Sample(index) for index in range(COUNT)],
     "namespaces": [types.SimpleNamespace(a=index, b=["x", index]) for index in range(COUNT)],
@@ -265,3 +266,17 @@ def test_joblib_torn_and_written_again():
 def test_output_named_as_another_format_is_pointed_out(tmp_path):
     path = write(tmp_path / "a.pkl", pickle.dumps(steps(3))[:-9])
     assert "--to converts" in said(fixdata.salvage(path, "a.npz"))
+
+
+@pytest.mark.parametrize("protocol", [0, 2, 4])
+@pytest.mark.parametrize("kind", [tuple, list])
+def test_records_under_names(kind, protocol):
+    items = [kind([np.full(2, index + 0.1), index, "label"]) for index in range(5)]
+    blob = pickle.dumps({f"key {index}": item for index, item in enumerate(items)}, protocol)
+    cuts = range(blob.index(b"key 1") + 6, len(blob))
+    assert counts_by_cut(blob, items, lambda result: pickle.loads(result).values(), cuts)[-1] >= 4
+
+
+def test_empty_dict_before_the_cut_value_gets_a_warning(tmp_path):
+    blob = pickle.dumps({"epoch": 1, "notes": {}, "log": steps(20)})
+    assert "may have been an empty dict" in said(fixdata.salvage(write(tmp_path / "a", blob[:-90])))

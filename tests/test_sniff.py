@@ -181,6 +181,11 @@ def test_examples(compression, tmp_path):
     assert [int(row["n"]) for row in run_lines(report.load_with)] == list(range(6))
 
 
+def test_spec_covers_a_feature_that_a_late_record_lacks(tmp_path):
+    path = tf_write(tmp_path / "data", [tf_example(n=1, x=0.5)] * 1500 + [tf_example(n=2)])
+    assert "'x': tf.io.VarLenFeature" in fixdata.identify(path).load_with
+
+
 def test_other_payloads(tmp_path):
     import tensorflow as tf
 

@@ -121,12 +121,14 @@ def test_unpacked_or_wrapped(tmp_path):
     archive = zipfile.ZipFile(io.BytesIO(saved(WEIGHTS)))
     report = fixdata.identify(write(tmp_path / "data.pkl", archive.read("archive/data.pkl")))
     assert "data.pkl of a torch checkpoint" in said(report)
+    assert list(run_lines(report.load_with)) == list(WEIGHTS)
     with pytest.raises(fixdata.LossError, match="whole file"):
         fixdata.convert("data.pkl", "out.pkl")
     with zipfile.ZipFile(tmp_path / "download.pth", "w") as outer:
         outer.writestr("model.pt", saved(WEIGHTS))
     report = fixdata.identify("download.pth")
     assert report.format == "zip" and "model.pt" in said(report)
+    assert list(run_lines(report.load_with)) == list(WEIGHTS)
 
 
 @pytest.mark.parametrize("protocol", [2, 4])

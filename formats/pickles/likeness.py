@@ -84,7 +84,7 @@ class Evidence:
         return self.outline(entry, depth)
 
     def usual_height(self, entries: Sequence[Entry]) -> int:
-        heights = Counter(self.height(entry) for entry in entries[:50])
+        heights = Counter(self.height(entry) for entry in entries[:50] if entry.kind != Kind.NONE)
         return heights.most_common(1)[0][0] if heights else 0
 
     def height(self, entry: Entry) -> int:

@@ -177,6 +177,7 @@ class _Reader:
         return all(
             model.kind == Kind.TUPLE and evidence.could_start(entries[0], model)
             for model in models[:4]
+            if model.kind != Kind.NONE
         )
 
     def _without_a_name(self, entries: list[Entry], start: int, peers: list[Entry]) -> list[Entry]:
