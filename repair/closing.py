@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import struct
-from bisect import bisect_left
 from dataclasses import dataclass, field, replace
 
 from fixdata.formats.dtypes import ArrayLayout
@@ -12,17 +10,16 @@ from fixdata.formats.pickles import bytes_value, names, spine
 from fixdata.formats.pickles.bytes_value import BytesValue
 from fixdata.formats.pickles.inline import InlineArray, TornArrayError
 from fixdata.formats.pickles.likeness import Evidence
-from fixdata.formats.pickles.opcodes import BY_CODE, CODE, Argument, Kind
+from fixdata.formats.pickles.opcodes import CODE, Kind
 from fixdata.formats.pickles.spine import Open, Role
 from fixdata.formats.pickles.stream import Pickles
 from fixdata.formats.pickles.view import STRINGS
 from fixdata.formats.pickles.walk import Entry, Walk
-from fixdata.formats.source import Joined, Source
 from fixdata.formats.words import child_path, counted
-from fixdata.repair.mended import WHOLE_VALUE
+from fixdata.repair import rows
+from fixdata.repair.closed import Closed, bytes_of, holding, subject
 from fixdata.repair.peers import MANY_PEERS, are_records_like
 
-_FRAME_HEADER = 9
 # Below protocol 4, or in Python 2, these are made from one finished list or dict.
 _MADE_FROM_ONE = (
     "builtins.set",
@@ -35,31 +32,6 @@ _MADE_FROM_ONE = (
 _NEED_ALL_STATE = ("numpy.", "joblib.", "pandas.", "uuid.")
 # A first element this large is the file's content, not one of its records.
 _MANY_ITEMS, _MANY_BYTES = 10, 1 << 16
-
-
-@dataclass(frozen=True)
-class Closed:
-    cut: int  # the input is copied up to here
-    kept: int
-    noun: str = "item"
-    tail: tuple[Source | bytes, ...] = ()
-    edits: tuple[tuple[int, int, bytes], ...] = ()
-    partial: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-    of_records: bool = False  # a sequence was shortened, here or further in
-    saved_to: int | None = None  # where the loss starts, if `tail` holds bytes from beyond `cut`
-
-    def then(self, *pieces: Source | bytes) -> Closed:
-        return replace(self, tail=(*self.tail, *pieces))
-
-    def inside(self, path: str, *warnings: str) -> Closed:
-        own = path or WHOLE_VALUE
-        partial = self.partial if own in self.partial else (own, *self.partial)
-        return replace(self, partial=partial, warnings=(*warnings, *self.warnings))
-
-    @property
-    def lost_from(self) -> int:
-        return self.cut if self.saved_to is None else self.saved_to
 
 
 @dataclass
@@ -80,20 +52,6 @@ class Closer:
         if root and root.role is Role.WHOLE and self._evidence.is_small_atom(root.members[0]):
             return self._nested(bytes_value.starting_at(self.walk, root.members[0].start), path)
         return self._close(root, path)
-
-    def bytes_of(self, closed: Closed) -> Source:
-        source, edits = self.walk.context.source, list(closed.edits)
-        if frames_before := bisect_left(self.walk.frames, closed.cut):
-            frame = self.walk.frames[frames_before - 1]
-            (declared,) = struct.unpack("<Q", source.read(frame + 1, 8))
-            length = min(declared, closed.cut - frame - _FRAME_HEADER)
-            edits.append((frame + 1, frame + _FRAME_HEADER, struct.pack("<Q", length)))
-        pieces: list[Source | bytes] = []
-        position = self.walk.start
-        for start, end, new in sorted(edits):
-            pieces += [source.slice(position, start), new]
-            position = end
-        return Joined([*pieces, source.slice(position, closed.cut), *closed.tail, CODE["STOP"]])
 
     def _close(self, value: Open | None, path: str) -> Closed | None:
         match value:
@@ -158,7 +116,7 @@ class Closer:
         opcode = "ADDITEMS" if head.kind == Kind.SET else "APPENDS" if value.marked else "APPEND"
         closed = self._end(value, child, opcode, are_records=True)
         guess = (
-            f"{_called(path)} has too few finished elements to tell its items from the members of "
+            f"{subject(path)} has too few finished elements to tell its items from the members of "
             "a first tuple. They were taken for items."
         )
         return closed and closed.inside(path, *([guess] if value.guessed else []))
@@ -181,7 +139,7 @@ class Closer:
         if closed and inner and inner.role is Role.MAPPING and inner.key and not inner.marked:
             return closed.inside(
                 path,
-                f"{_called(place)} may have been an empty dict, with {self._view.key(inner.key)} "
+                f"{subject(place)} may have been an empty dict, with {self._view.key(inner.key)} "
                 "beside it and not in it. The bytes that would tell are lost.",
             )
         return closed and closed.inside(path)
@@ -199,7 +157,7 @@ class Closer:
         if not closed:
             return None
         warning = (
-            f"{_called(path)} is a tuple that now has {counted(length, 'member')}. The file does "
+            f"{subject(path)} is a tuple that now has {counted(length, 'member')}. The file does "
             "not say how many it had, and code that unpacks it may expect more."
         )
         return closed.inside(path, warning)
@@ -215,7 +173,7 @@ class Closer:
             is_final = self._evidence.is_stateless(function) and not is_filled_later
             return Closed(arguments.members[0].end, 1, tail=(b"R",)) if is_final else None
         if name == names.FROM_BUFFER:
-            return self._buffered_array(arguments)
+            return rows.buffered_array(self._view, arguments, self.obstacles)
         if name not in _MADE_FROM_ONE:
             return None
         is_marked = arguments.role is Role.TUPLE and arguments.marked
@@ -232,23 +190,8 @@ class Closer:
         closer = replace(self, keep_partial=False)
         closed = closer._close(arguments, path)
         if closed and name == "collections.deque":
-            closed = closed.inside(path, f"{_called(path)} is a deque whose maxlen was lost.")
+            closed = closed.inside(path, f"{subject(path)} is a deque whose maxlen was lost.")
         return closed and closed.then(CODE["TUPLE" if is_marked else "TUPLE1"], CODE["REDUCE"])
-
-    def _buffered_array(self, arguments: Open) -> Closed | None:
-        members = arguments.members
-        if len(members) == 4 and self._view.atom(members[3]) in ("C", "F"):
-            return Closed(members[3].end, 1, "array", (CODE["TUPLE"], CODE["REDUCE"]))
-        data = bytes_value.starting_at(
-            self.walk, members[0].start if members else self.walk.position
-        )
-        if data is not None and data.argument.size >= _MANY_BYTES:
-            self.obstacles.append(
-                "protocol 5 writes an array's dtype and shape after its data, and they are lost. "
-                f"If you know them, its {data.argument.size:,} raw bytes start at byte "
-                f"{data.at + 1 + data.opcode.width:,}, for numpy.frombuffer"
-            )
-        return None
 
     def _state(self, value: Open, target: Entry, path: str) -> Closed | None:
         name, state = self._view.name(target), value.child
@@ -265,7 +208,7 @@ class Closer:
         if state.role is not Role.MAPPING or name.startswith(_NEED_ALL_STATE):
             return None
         closed = self._close(state, path)
-        warning = f"{_called(path)} is an object that may now lack some of its attributes."
+        warning = f"{subject(path)} is an object that may now lack some of its attributes."
         return closed and closed.then(CODE["BUILD"]).inside(path, warning)
 
     def _pickled_array(self, state: Open, path: str) -> Closed | None:
@@ -281,16 +224,7 @@ class Closer:
             return None
         if layout.dtype.has_objects:
             return self._objects(data, replace(layout, fortran=False), members[1], path)
-        if data.role is Role.CALL and data.head is not None:
-            torn = bytes_value.encoded_after(self.walk, data.head)
-        else:
-            torn = bytes_value.starting_at(self.walk, self.walk.position)
-        if torn is None:
-            return None
-        contents = torn.contents()
-        rows = min(layout.rows, layout.rows_in(contents.size))
-        closed = self._holding(torn, contents.slice(0, layout.with_rows(rows).nbytes))
-        return self._with_rows(closed, layout, rows, members[1], path)
+        return rows.of_numbers(self._view, data, layout, members[1], path)
 
     def _objects(self, data: Open, layout: ArrayLayout, shape: Entry, path: str) -> Closed | None:
         if data.role is not Role.SEQUENCE or data.head is None:
@@ -301,16 +235,7 @@ class Closer:
                 return Closed(data.head.end, 1)
             closed = self._close(only, path)
             return closed and closed.then(CODE["APPENDS" if data.marked else "APPEND"])
-        rows = min(layout.rows, data.finished // max(layout.row_items, 1))
-        count = rows * layout.row_items
-        if count > data.head.count:
-            last, is_marked = data.members[count - data.head.count - 1], data.marked
-        elif count:
-            last, is_marked = self._view.items(data.head, count)[-1], self.walk.protocol > 0
-        else:
-            return None
-        ending = CODE["APPENDS" if is_marked else "APPEND"]
-        return self._with_rows(Closed(last.end, rows, tail=(ending,)), layout, rows, shape, path)
+        return rows.of_objects(self._view, data, data.head, layout, shape, path)
 
     def _inline_array(self, array: InlineArray, path: str) -> Closed | None:
         if array.objects is not None:
@@ -319,61 +244,29 @@ class Closer:
             return closed and replace(
                 closed,
                 cut=array.start,
-                tail=(closer.bytes_of(closed),),
+                tail=(bytes_of(closer.walk, closed),),
                 edits=(),
                 saved_to=closed.lost_from,
             )
-        rows = array.layout.rows_in(self.walk.limit - array.start)
-        closed = Closed(array.start + array.layout.with_rows(rows).nbytes, rows)
-        return self._with_rows(closed, array.layout, rows, array.shape, path)
-
-    def _with_rows(
-        self, closed: Closed, layout: ArrayLayout, rows: int, shape: Entry, path: str
-    ) -> Closed | None:
-        if not rows or shape.is_reference or not layout.shape:
-            return None
-        size = self._view.items(shape, len(layout.shape))[layout.outer_axis]
-        if size.is_reference:
-            return None
-        code, start, end = self._view.span(size)
-        # The same width as before, so that no frame length or alignment changes.
-        is_line = BY_CODE[code].argument is Argument.LINES
-        number = b"%d" % rows if is_line else rows.to_bytes(end - start, "little")
-        closed = replace(closed, kept=rows, noun=layout.row_noun, edits=((start, end, number),))
-        if rows == layout.rows:
-            return closed
-        warning = f"{_called(path)} keeps {rows:,} of its {counted(layout.rows, layout.row_noun)}."
-        return replace(closed, of_records=True).inside(path, warning)
-
-    def _holding(self, value: BytesValue, contents: Source, unchanged: int | None = None) -> Closed:
-        tail: tuple[Source | bytes, ...] = (value.holding(contents),)
-        if value.is_text:
-            is_marked = self.walk.protocol < 2
-            tail += (CODE["TUPLE" if is_marked else "TUPLE2"], CODE["REDUCE"])
-        used = contents.size if unchanged is None else unchanged
-        saved_to = (
-            value.at + 1 + value.opcode.width + used if value.is_verbatim else self.walk.limit
-        )
-        return Closed(value.at, 1, tail=tail, saved_to=saved_to)
+        return rows.of_inline_array(self._view, array, path)
 
     def _nested(self, value: BytesValue | None, path: str) -> Closed | None:
-        inner = self.walked or (value.pickles() if value else None)
-        if value is None or inner is None:
+        if value is None:
+            return None
+        inner = self.walked if self.walked and value.is_torn and not path else value.pickles()
+        if inner is None:
             return None
         if inner.runs and inner.runs[0].start == 0:
             run = inner.runs[0]
-            closed = self._holding(value, inner.source.slice(0, run.end))
+            closed = holding(self.walk, value, inner.source.slice(0, run.end))
             kept = inner.first.stack[0].count if inner.first and run.count == 1 else run.count
-            return replace(closed, kept=kept or 1, of_records=True)
+            closed = replace(closed, kept=kept or 1, of_records=True)
+            return closed.inside(path) if value.is_torn else closed
         if inner.first_broken is None:
             return None
         closer = Closer(inner.first_broken, self.keep_partial, self.depth + 1, self.obstacles)
         within = closer.close(path)
         if within is None:
             return None
-        closed = self._holding(value, closer.bytes_of(within), within.lost_from)
+        closed = holding(self.walk, value, bytes_of(closer.walk, within), within.lost_from)
         return replace(within, cut=closed.cut, tail=closed.tail, edits=(), saved_to=closed.saved_to)
-
-
-def _called(path: str) -> str:
-    return f"The value at {path}" if path else "The file's value"

@@ -13,6 +13,7 @@ from fixdata.formats.runs import Row, Run
 from fixdata.formats.source import Joined, Source
 from fixdata.formats.tfrecord.stream import Records
 from fixdata.formats.words import child_path, counted
+from fixdata.repair.closed import bytes_of
 from fixdata.repair.closing import Closer
 from fixdata.repair.mended import WHOLE_VALUE, Choices, Mended, nothing_to_keep
 
@@ -60,7 +61,7 @@ def mend_pickles(
         if runs:
             return mended
         raise nothing_to_keep(*closer.obstacles[:1])
-    mended.source = Joined([mended.source, closer.bytes_of(closed)])
+    mended.source = Joined([mended.source, bytes_of(closer.walk, closed)])
     mended.kept, mended.noun = (kept + 1, "pickle") if runs else (closed.kept, closed.noun)
     mended.partial = list(closed.partial)
     mended.warnings = [
@@ -124,7 +125,7 @@ def _objects(flawed: npy.Flawed, choices: Choices, path: str) -> Mended | None:
     closed = closer.close(path) if closer else None
     if closer is None or closed is None:
         return None
-    body = closer.bytes_of(closed)
+    body = bytes_of(closer.walk, closed)
     walk = stream.survey(body).first
     layout = View(walk).array(walk.stack[0]) if walk else None
     if layout is None:

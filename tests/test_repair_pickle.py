@@ -280,3 +280,10 @@ def test_records_under_names(kind, protocol):
 def test_empty_dict_before_the_cut_value_gets_a_warning(tmp_path):
     blob = pickle.dumps({"epoch": 1, "notes": {}, "log": steps(20)})
     assert "may have been an empty dict" in said(fixdata.salvage(write(tmp_path / "a", blob[:-90])))
+
+
+def test_second_of_two_nested_pickles_is_not_mistaken_for_the_first():
+    first, second = (pickle.dumps([f"{name} {at}" for at in range(20)]) for name in "ab")
+    blob = pickle.dumps((first, second))
+    kept, torn = pickle.loads(repaired(blob[: blob.index(b"b 15")]))
+    assert kept == first and pickle.loads(torn) == pickle.loads(second)[:15]
