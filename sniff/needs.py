@@ -31,7 +31,7 @@ _DATA = re.compile(
     r"|numpy\.(ndarray|dtype|matrix|memmap|recarray|record|[a-z]+\d+|bool_?)"
     r"|numpy\.(matrixlib\.defmatrix\.matrix|core\.memmap\.memmap|core\.records\.recarray)"
     r"|numpy\.core\.(multiarray\.(_reconstruct|scalar)|numeric\._frombuffer)"
-    r"|numpy\.core\._internal\._convert_to_stringdtype_kwargs"
+    r"|numpy\._core\._internal\._convert_to_stringdtype_kwargs"
     r"|numpy\.ma\.(core\.)?(_mareconstruct|MaskedArray)|numpy\.random\.[\w.]+"
     r"|joblib\.numpy_pickle\.(NumpyArrayWrapper|Z?NDArrayWrapper)"
 )

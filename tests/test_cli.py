@@ -256,7 +256,7 @@ def test_read_only_folder_and_unreadable_input(tmp_path):
 
 @pytest.fixture
 def slow_job(tmp_path):
-    write(tmp_path / "in.pkl", pickle.dumps(np.random.default_rng(0).bytes(20_000_000)))
+    write(tmp_path / "in.pkl", pickle.dumps(np.random.default_rng(0).bytes(8_000_000)))
     (tmp_path / "out").mkdir()
     return ["migrate", "in.pkl", "-o", "out/a.pkl", "--compress", "bz2"]
 

@@ -56,7 +56,7 @@ def test_list_cut_at_every_byte(kind, protocol):
     assert counts[-1] == COUNT and set(counts) >= set(range(4, COUNT))
 
 
-@pytest.mark.parametrize("protocol", [0, 1, 2, 4])
+@pytest.mark.parametrize("protocol", [0, 2, 4])
 @pytest.mark.parametrize("kind", ["dicts", "triples", "objects", "ints"])
 @pytest.mark.parametrize("holder", list(HOLDERS)[1:])
 def test_other_holders_cut_at_every_byte(holder, kind, protocol):

@@ -9,6 +9,7 @@ RECONSTRUCT = "numpy.core.multiarray._reconstruct"
 FROM_BUFFER = "numpy.core.numeric._frombuffer"
 SCALAR = "numpy.core.multiarray.scalar"
 DTYPE = "numpy.dtype"
+STRING_DTYPE = "numpy._core._internal._convert_to_stringdtype_kwargs"  # new in numpy 2
 ENCODE = "_codecs.encode"
 RECONSTRUCTOR = "copyreg._reconstructor"
 INLINE_WRAPPER = "joblib.numpy_pickle.NumpyArrayWrapper"
@@ -29,7 +30,7 @@ def python3_name(module: str, name: str) -> tuple[str, str]:
 
 def portable(module: str, name: str) -> tuple[str, str]:
     """The spelling that old and new releases of numpy and Python all load."""
-    if module.startswith("numpy._core"):
+    if module.startswith("numpy._core") and f"{module}.{name}" != STRING_DTYPE:
         return module.replace("_core", "core", 1), name
     if module == "pathlib._local":
         return "pathlib", name

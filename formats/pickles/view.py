@@ -102,7 +102,7 @@ class View:
         return self._dtypes[entry.slot]
 
     def _dtype(self, entry: Entry) -> Dtype | None:
-        if self.name(entry).endswith("StringDType") or "stringdtype" in self.name(entry):
+        if self.name(entry) == names.STRING_DTYPE:
             return Dtype("str", 16, True)
         arguments, state = self.arguments(entry), self.parts(entry).state
         if self.name(entry) != names.DTYPE or not arguments or state is None:

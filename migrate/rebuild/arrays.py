@@ -92,7 +92,7 @@ def _structured(
     return np.dtype((np.record, made)) if code == Global("numpy", "record") else made
 
 
-@on_call("numpy.core._internal._convert_to_stringdtype_kwargs")
+@on_call(names.STRING_DTYPE)
 def _string_dtype(shop: Workshop, coerce: Any, *missing: Any) -> Any:
     if missing and not isinstance(missing[0], float | str | None):
         return KEEP
