@@ -166,6 +166,8 @@ def _local_header(source: Source, start: int) -> _Header | None:
     if ZIP64 in (packed, size):
         size, packed = next(_zip64_sizes(rest[name_size:]), (size, packed))
     name = rest[:name_size].decode("utf-8" if flags & UTF8_NAME else "cp437", "replace")
+    if "\0" in name:
+        return None
     return _Header(name, flags, method, crc, packed, size, start + LOCAL_HEADER.size + len(rest))
 
 

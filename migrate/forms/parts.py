@@ -84,7 +84,10 @@ def _split_object(value: Placeholder) -> Parts | None:
     if holds in ("items", "args"):
         return Parts(header, None, held[holds])
     if holds == "entries":
-        return Parts(header, [key for key, _ in value.entries], [item for _, item in value.entries])
+        keys, children = zip(*value.entries, strict=True)
+        # No dict has checked these keys, so they may be anything.
+        are_keys = all(isinstance(key, str | bytes | int | float | None) for key in keys)
+        return Parts(header, keys, children) if are_keys else None
     state = {} if value.state is None else value.state
     return Parts(header, list(state), list(state.values())) if type(state) is dict else None
 
