@@ -7,7 +7,7 @@ from bisect import bisect_left
 from dataclasses import dataclass, replace
 
 from fixdata.formats.pickles.bytes_value import BytesValue
-from fixdata.formats.pickles.opcodes import CODE, Kind
+from fixdata.formats.pickles.opcodes import CODE
 from fixdata.formats.pickles.walk import Walk
 from fixdata.formats.source import Joined, Source
 from fixdata.repair.mended import WHOLE_VALUE
@@ -62,8 +62,7 @@ def holding(
     """Replaces a torn bytes value. The first `unchanged` bytes of `contents` are the input's."""
     tail: tuple[Source | bytes, ...] = (value.holding(contents),)
     if value.is_text:
-        is_marked = any(entry.kind == Kind.MARK and entry.end == value.at for entry in walk.stack)
-        tail += (CODE["TUPLE" if is_marked else "TUPLE2"], CODE["REDUCE"])
+        tail += (CODE["TUPLE" if value.follows_mark else "TUPLE2"], CODE["REDUCE"])
     used = contents.size if unchanged is None else unchanged
     saved_to = value.at + 1 + value.opcode.width + used if value.is_verbatim else walk.limit
     return Closed(value.at, 1, tail=tail, saved_to=saved_to)

@@ -6,7 +6,7 @@ import codecs
 import re
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fixdata.formats.pickles import names, stream
 from fixdata.formats.pickles.opcodes import BY_CODE, CODE, Argument, Kind, Opcode
@@ -26,6 +26,7 @@ class BytesValue:
     at: int
     argument: Source
     is_torn: bool
+    follows_mark: bool = False
 
     @property
     def is_text(self) -> bool:
@@ -109,7 +110,8 @@ def starting_at(walk: Walk, at: int, as_text: bool = False) -> BytesValue | None
 def encoded_after(walk: Walk, encode: Entry) -> BytesValue | None:
     """The text that follows the global `_codecs.encode`."""
     is_marked = walk.context.read(encode.end, encode.end + 1) == CODE["MARK"]
-    return starting_at(walk, encode.end + is_marked, as_text=True)
+    text = starting_at(walk, encode.end + is_marked, as_text=True)
+    return text and replace(text, follows_mark=is_marked)
 
 
 def sole_value(walk: Walk) -> BytesValue | None:

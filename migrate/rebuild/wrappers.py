@@ -18,8 +18,8 @@ from fixdata.formats.pickles.decode import Decoder
 from fixdata.formats.pickles.inline import ALIGNMENT_KEY
 from fixdata.formats.pickles.values import Placeholder
 from fixdata.formats.source import Source, open_source
-from fixdata.migrate.rebuild.arrays import Array, array_of
-from fixdata.migrate.rebuild.workshop import Workshop, expect, on_state
+from fixdata.migrate.rebuild.arrays import Array, array_of, as_class
+from fixdata.migrate.rebuild.workshop import KEEP, Workshop, expect, on_state
 
 
 def read_array(shop: Workshop, decoder: Decoder, start: int) -> Any:
@@ -99,4 +99,5 @@ def _packed_beside(shop: Workshop, target: Placeholder, state: Any) -> Any:
             raise DamagedError(f"The side file {name} is damaged.")
     shape, dtype, fortran = fields["state"][1:4]
     array = array_of(shop, shape, dtype, fortran, unpacked.source.contents())
-    return _unwrapped(shop, array, fields["init_args"][0])
+    in_class = as_class(array, fields["init_args"][0])  # here joblib.load keeps a matrix one
+    return array if in_class is KEEP else in_class
