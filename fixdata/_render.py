@@ -31,7 +31,7 @@ _CAUSES = {
     "NotMergedError": "another input failed",
 }
 _COMMAND = re.compile(r"(?<=: )(?:fixdata (?:sniff|repair|migrate) |git lfs pull$)")
-_MAP_CELLS = 48
+_MAP_CELLS = 36
 _MOST_GAPS = 5
 
 
