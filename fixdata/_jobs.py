@@ -11,8 +11,8 @@ from fixdata.formats import extensions
 from fixdata.formats.errors import Error, InputError, UsageError
 from fixdata.formats.limits import Limits
 from fixdata.formats.output import Guard
+from fixdata.formats.places import open_source
 from fixdata.formats.report import Report
-from fixdata.formats.source import open_source
 from fixdata.formats.words import counted
 from fixdata.migrate.options import Reading, Writing
 from fixdata.repair.mended import Choices, Mended

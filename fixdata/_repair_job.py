@@ -20,8 +20,8 @@ from fixdata._jobs import (
 from fixdata.formats import extensions, progress
 from fixdata.formats.errors import DamagedError, InputError
 from fixdata.formats.output import Outputs
+from fixdata.formats.places import open_source
 from fixdata.formats.report import Report
-from fixdata.formats.source import open_source
 from fixdata.formats.words import counted
 from fixdata.repair.mend import mend, partial_bytes, write_mended
 from fixdata.repair.mended import Mended

@@ -20,7 +20,8 @@ from fixdata.formats import compression
 from fixdata.formats.errors import DamagedError, Error, LossError, OutputError
 from fixdata.formats.output import Draft, Guard, Outputs
 from fixdata.formats.pickles import stream
-from fixdata.formats.source import Memory, Source, open_source
+from fixdata.formats.places import open_source
+from fixdata.formats.source import Memory, Source
 from fixdata.formats.zips import crc32
 from fixdata.migrate.contents import Contents, of_value
 from fixdata.migrate.forms import leaves, parts, tables

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import io
 import os
-import stat
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import accumulate
 from typing import IO, Any
 
@@ -172,18 +170,3 @@ def spool(chunks: Iterable[bytes]) -> Source:
                 "Set TMPDIR to a folder with room for the unpacked data."
             ) from error
         raise
-
-
-@contextmanager
-def open_source(path: str) -> Iterator[Source]:
-    """The only way in which an input is opened: for reading."""
-    try:
-        mode = os.stat(path).st_mode
-        if not stat.S_ISREG(mode):
-            kind = "a folder" if stat.S_ISDIR(mode) else "a pipe or a device"
-            raise InputError(f"This is {kind}, not a regular file.")
-        file = open(path, "rb")  # noqa: SIM115 - errors of the caller's block are not ours
-    except OSError as error:
-        raise InputError(f"Cannot open the file: {error.strerror}.") from error
-    with file:
-        yield File(file)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fixdata.formats import extensions, npy, npz
+from fixdata.formats import extensions, npy, npz, places
 from fixdata.formats.errors import DamagedError, InputError
 from fixdata.formats.pickles.decode import Decoder
 from fixdata.formats.pickles.stream import Pickles
@@ -38,8 +38,9 @@ class Opened:
 
 
 def is_json_lines(found: Finding, path: str) -> bool:
-    is_named = extensions.suggested_format(path) == "jsonl" or os.path.isfile(path + schema.SUFFIX)
-    return found.format in ("json", "text") and is_named
+    return found.format in ("json", "text") and (
+        extensions.suggested_format(path) == "jsonl" or places.is_file(path + schema.SUFFIX)
+    )
 
 
 def open_contents(

@@ -10,7 +10,7 @@ from typing import Any
 
 from fixdata.formats import extensions
 from fixdata.formats.errors import InputError
-from fixdata.formats.source import open_source
+from fixdata.formats.places import open_source
 from fixdata.migrate.forms.leaves import Header
 
 VERSION = 1

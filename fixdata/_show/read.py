@@ -13,7 +13,8 @@ from fixdata._show.stored import FirstRecords, Reach, StoredArray, reach_into
 from fixdata.formats import compression, npy, npz, safetensors, zips
 from fixdata.formats.errors import DamagedError
 from fixdata.formats.pickles.stream import Pickles
-from fixdata.formats.source import WINDOW, Source, open_source
+from fixdata.formats.places import open_source
+from fixdata.formats.source import WINDOW, Source
 from fixdata.formats.tfrecord.stream import Records
 from fixdata.formats.words import listed
 from fixdata.migrate.contents import Contents, of_value, selected

@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import math
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from fixdata.formats import compression, npy, zf
 from fixdata.formats.dtypes import is_shape
-from fixdata.formats.errors import DamagedError, InputError
+from fixdata.formats.errors import DamagedError
 from fixdata.formats.pickles import names
 from fixdata.formats.pickles.decode import Decoder
 from fixdata.formats.pickles.inline import ALIGNMENT_KEY
 from fixdata.formats.pickles.values import Placeholder
-from fixdata.formats.source import Source, open_source
 from fixdata.migrate.rebuild.arrays import Array, array_of, as_class
+from fixdata.migrate.rebuild.side_files import side_file
 from fixdata.migrate.rebuild.workshop import KEEP, Workshop, expect, on_state
 
 
@@ -62,25 +59,11 @@ def _inline(shop: Workshop, target: Placeholder, state: Any) -> Any:
     return _unwrapped(shop, array, fields.get("subclass"))
 
 
-@contextmanager
-def _side_file(shop: Workshop, name: str) -> Iterator[Source]:
-    folder = os.path.realpath(shop.folder or ".")
-    path = os.path.realpath(os.path.join(folder, name))
-    if shop.folder is None or os.path.dirname(path) != folder:
-        raise InputError(f"The file names a side file outside its own folder: {name}")
-    if not os.path.isfile(path):
-        raise InputError(f"An array is in the side file {name}, which is not beside this file.")
-    shop.side_files.append(path)
-    with open_source(path) as source:
-        shop.earn(source.size)
-        yield source
-
-
 @on_state(names.SIDE_FILE_WRAPPER)
 def _beside(shop: Workshop, target: Placeholder, state: Any) -> Any:
     fields = shop.fields(state)
     name = shop.text(fields["filename"])
-    with _side_file(shop, name) as source:
+    with side_file(shop, name) as source:
         arrays = npy.survey(source)
         if arrays.gaps or not arrays.count:
             raise DamagedError(f"The side file {name} is damaged. Repair it first.")
@@ -92,7 +75,7 @@ def _beside(shop: Workshop, target: Placeholder, state: Any) -> Any:
 def _packed_beside(shop: Workshop, target: Placeholder, state: Any) -> Any:
     fields = shop.fields(state)
     name = shop.text(fields["filename"])
-    with _side_file(shop, name) as source:
+    with side_file(shop, name) as source:
         packed = zf.stream_of(source)
         unpacked = packed and compression.unpack(packed, compression.CODECS["zlib"])
         if not unpacked or unpacked.state != "intact":
