@@ -165,8 +165,14 @@ def spool(chunks: Iterable[bytes]) -> Source:
     except BaseException as error:
         file.close()
         if isinstance(error, OSError):
-            raise InputError(
-                f"Cannot unpack into {tempfile.gettempdir()}: {error.strerror}. "
-                "Set TMPDIR to a folder with room for the unpacked data."
-            ) from error
+            raise no_room(error) from error
         raise
+
+
+def no_room(error: OSError) -> InputError:
+    import tempfile
+
+    return InputError(
+        f"Cannot unpack into {tempfile.gettempdir()}: {error.strerror}. "
+        "Set TMPDIR to a folder with room for the unpacked data."
+    )

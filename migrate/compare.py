@@ -13,6 +13,7 @@ import numpy as np
 
 from fixdata.formats.pickles.values import PersistentId, Placeholder
 from fixdata.migrate.forms import tables
+from fixdata.migrate.forms.batches import Batch, Loose, Members, Numbers, Sequences, Strings
 from fixdata.migrate.forms.parts import key_text
 
 Path = list[Any]  # the innermost key first
@@ -24,6 +25,28 @@ def first_difference(one: Any, other: Any) -> str | None:
     """The path of the first difference, empty for the values themselves; None if there is none."""
     path = _Comparison().of(one, other)
     return None if path is None else "/".join(map(key_text, reversed(path)))
+
+
+def are_same_batches(one: Batch, other: Batch) -> bool:
+    """True only if `first_difference` would find none between their values."""
+    if isinstance(one, Loose) or type(one) is not type(other) or isinstance(other, Loose):
+        return first_difference(list(one.values()), list(other.values())) is None
+    if one.header != other.header or len(one) != len(other):
+        return False
+    match one, other:
+        case Numbers(array=ours), Numbers(array=theirs):
+            is_like = ours.dtype == theirs.dtype and ours.shape == theirs.shape
+            bits = f"u{ours.itemsize}"
+            return is_like and np.array_equal(ours.view(bits), theirs.view(bits))
+        case Members(columns=our_columns), Members(columns=their_columns):
+            return our_columns.keys() == their_columns.keys() and all(
+                are_same_batches(column, their_columns[key]) for key, column in our_columns.items()
+            )
+        case Strings(), Strings() if np.array_equal(np.diff(one.offsets), np.diff(other.offsets)):
+            return bytes(one.joined) == bytes(other.joined)
+        case Sequences(), Sequences() if np.array_equal(one.offsets, other.offsets):
+            return are_same_batches(one.items, other.items)
+    return False
 
 
 class _Comparison:

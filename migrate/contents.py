@@ -17,6 +17,7 @@ from fixdata.formats.pickles.values import Placeholder
 from fixdata.formats.tfrecord.stream import Records
 from fixdata.formats.words import child_path, listed
 from fixdata.migrate.forms import grouping, parts, tables
+from fixdata.migrate.forms.batches import Batch
 from fixdata.migrate.forms.leaves import Header
 from fixdata.migrate.forms.parts import LIST, key_text
 
@@ -29,6 +30,8 @@ class Contents:
     records: Callable[[], Iterator[Any]]  # each call starts again
     grouping: Callable[[], Header]
     is_lazy: bool = False  # records come one at a time, without the whole value
+    # The same records as columns, where the format can give them without making each value.
+    batches: Callable[[], Iterator[Batch] | None] = lambda: None
     payloads: Records | None = None  # of a TFRecord file, to be copied unchanged
     schema: Header | None = None  # that came with those payloads
     has_float32: bool = False  # every Python float in it was stored as one

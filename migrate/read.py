@@ -102,9 +102,9 @@ def contents_of(found: Finding, name: str, stored: Header | None, shop: Workshop
         case None if name == "safetensors":
             contents = of_value(lambda: arrays.read_safetensors(found.source, reading.for_caller))
         case None if name == "parquet":
-            from fixdata.migrate.targets import parquet
+            from fixdata.migrate.targets import parquet_reader
 
-            contents = parquet.read(found.source, reading)
+            contents = parquet_reader.read(found.source, reading)
         case None if name == "jsonl":
             contents = jsonl.read(found.source, stored, reading)
         case None:
@@ -128,7 +128,7 @@ def _notes(shop: Workshop) -> list[str]:
 
 def _of_pickles(pickles: Pickles, shop: Workshop) -> Contents:
     def values(settled: bool = True) -> Iterator[Any]:
-        decoder = Decoder(pickles.source, Rebuilder(shop))
+        decoder = Decoder(pickles.source, Rebuilder(shop), pickles.last_reference)
         shop.start_again()
         for start in pickles.starts:
             value = decoder.load(start)

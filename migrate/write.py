@@ -18,9 +18,10 @@ from fixdata.formats.source import Joined
 from fixdata.formats.tfrecord.stream import Records
 from fixdata.formats.words import child_path
 from fixdata.migrate import schema
-from fixdata.migrate.compare import first_difference
+from fixdata.migrate.compare import are_same_batches, first_difference
 from fixdata.migrate.contents import Contents
 from fixdata.migrate.forms import grouping, tables
+from fixdata.migrate.forms.batches import in_step, unpacked
 from fixdata.migrate.forms.extent import check_is_tree
 from fixdata.migrate.forms.leaves import Header
 from fixdata.migrate.forms.loss import Losses
@@ -28,11 +29,12 @@ from fixdata.migrate.options import COMPRESSED_INSIDE, PICKLE_TARGETS, Reading, 
 from fixdata.migrate.read import contents_of
 from fixdata.migrate.rebuild.workshop import Workshop
 from fixdata.migrate.targets import arrays, examples, jsonl, pickles
-from fixdata.migrate.targets.base import RecordTarget, ValueTarget, no_records
+from fixdata.migrate.targets.base import BatchTarget, RecordTarget, ValueTarget, no_records
 from fixdata.sniff.examine import examine
 from fixdata.sniff.finding import Finding
 
 _END = object()
+_OTHER_COUNT = "The output read back with another number of records."
 
 
 @dataclass
@@ -179,6 +181,9 @@ class _Job:
             self.losses.warnings.append(
                 "The value is no list or table, so it became one record. --select takes a part."
             )
+        if isinstance(target, BatchTarget) and not self._writing.shard_size:
+            self._write_batches(target)
+            return
         expected = target.records()
         for shard in self._shards(target.records(), target.size_of):
             counted = _Counted(shard)
@@ -198,9 +203,28 @@ class _Job:
         actual = cast(Records, found.layout).payloads() if is_copy else back.records()
         for index, record in zip_longest(range(count), actual, fillvalue=_END):
             if index is _END or record is _END:
-                raise OutputError("The output read back with another number of records.")
+                raise OutputError(_OTHER_COUNT)
             self._compare(next(expected), record, str(self.written.count))
             self.written.count += 1
+        self._compare_tables(back)
+
+    def _write_batches(self, target: BatchTarget) -> None:
+        with self._next_file() as (draft, file):
+            target.write_batches(file, target.batches())
+        with progress.stage("verifying"):
+            _, back = self._read_back(draft, target.sidecar, as_stream=False)
+            for ours, theirs in in_step(target.batches(), back.batches() or iter(())):
+                if len(ours) != len(theirs):
+                    raise OutputError(_OTHER_COUNT)
+                if not self.losses.has_changes and not are_same_batches(ours, theirs):
+                    pairs = zip(unpacked([ours]), unpacked([theirs]), strict=True)
+                    for index, (record, again) in enumerate(pairs, self.written.count):
+                        self._compare(record, again, str(index))
+                self.written.count += len(ours)
+            self._compare_tables(back)
+
+    def _compare_tables(self, back: Contents) -> None:
+        """Equal rows can still gather into another array or table."""
         group = self._contents.grouping()
         if (
             group["type"] in ("rows", "columns")

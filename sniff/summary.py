@@ -32,7 +32,7 @@ _ARRAYS = (names.RECONSTRUCT, names.FROM_BUFFER, *names.JOBLIB_WRAPPERS)
 
 def sample_of(records: Records) -> features.Payloads:
     most = None if records.count <= _ALL_RECORDS_UP_TO else _SAMPLED_RECORDS
-    return features.inspect(islice(records.payloads(), most))
+    return features.inspect(records.blocks(most))
 
 
 def summarize(found: Finding, sample: features.Payloads | None) -> str:

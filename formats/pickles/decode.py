@@ -9,6 +9,8 @@ This file is compiled by Cython, and also runs as it is.
 
 from __future__ import annotations
 
+import gc
+import struct
 from collections import Counter, OrderedDict, defaultdict, deque
 from typing import Any
 
@@ -16,16 +18,16 @@ import cython
 
 from fixdata.formats.errors import DamagedError, InputError
 from fixdata.formats.limits import check_depth, check_expansion
-from fixdata.formats.pickles import names, opcodes
+from fixdata.formats.pickles import array_opcodes, names, opcodes
 from fixdata.formats.pickles.opcodes import Action, Argument, Kind
 from fixdata.formats.pickles.values import Global, PersistentId, Placeholder, Str2
 from fixdata.formats.source import WINDOW, Source
 
-ACTIONS = cython.declare(bytes, opcodes.column("action"))
-KINDS = cython.declare(bytes, opcodes.column("kind"))
-OPERANDS = cython.declare(bytes, opcodes.column("operands"))
-ARGUMENTS = cython.declare(bytes, opcodes.column("argument"))
-WIDTHS = cython.declare(bytes, opcodes.column("width"))
+ACTIONS = cython.declare(cython.uchar[256], opcodes.column("action"))
+KINDS = cython.declare(cython.uchar[256], opcodes.column("kind"))
+OPERANDS = cython.declare(cython.uchar[256], opcodes.column("operands"))
+ARGUMENTS = cython.declare(cython.uchar[256], opcodes.column("argument"))
+WIDTHS = cython.declare(cython.uchar[256], opcodes.column("width"))
 
 # C copies of the constants that the loop compares with.
 DO_ATOM = cython.declare(cython.int, Action.ATOM)
@@ -44,9 +46,14 @@ STR2 = cython.declare(cython.int, Kind.STR2)
 COUNTED = cython.declare(cython.int, Argument.COUNTED)
 LINES = cython.declare(cython.int, Argument.LINES)
 MARKED = cython.declare(cython.int, opcodes.MARKED)
+LOW_48 = cython.declare(cython.longlong, (1 << 48) - 1)
 
+_DOUBLE = cython.declare(object, struct.Struct(">d").unpack_from)
+_GLOBAL = cython.declare(object, Global)
+_ARRAY_TAIL = cython.declare(bytes, array_opcodes.TAIL)
 _MAPPINGS = (dict, OrderedDict, defaultdict, Counter)
-_REFERRED_TO = -2  # in Placeholder._slot: something else already holds this very object
+# In Placeholder._slot: something else already holds this very object.
+_REFERRED_TO = cython.declare(cython.int, -2)
 
 
 class Builder:
@@ -70,6 +77,10 @@ class Builder:
         target.state = state
         return target
 
+    def array(self, factory: Any, args: tuple[Any, ...], state: tuple[Any, ...]) -> Any:
+        """What `called` and `with_state` would make of a plain array, or None to ask them."""
+        return None
+
     def persistent(self, key: Any) -> Any:
         return PersistentId(key)
 
@@ -89,23 +100,37 @@ def check_key(key: object) -> None:
 @cython.final
 @cython.cclass
 class Decoder:
-    """Reads the pickles of one source. The memo lasts until `forget` is called."""
+    """Reads the pickles of one source. The memo lasts until `forget` is called.
+
+    Picklers store nearly every part of every value. What lies beyond the walk's `last_reference`
+    is never asked for, so it is not kept.
+    """
 
     position = cython.declare(cython.longlong, visibility="public")
     _source: Source
     _builder: Builder
+    _called: Any
+    _with_state: Any
+    _array: Any
+    _array_opcodes: list[Any]  # of the latest few shapes
     _memo: list[Any]
+    _slots: cython.longlong  # how many are in use, kept or not
+    _last_reference: cython.longlong
     _far: dict[Any, Any]
     _stack: list[Any]
     _marks: list[Any]
     _protocol: cython.int
     _window: bytes
+    _data: cython.p_const_uchar  # the window, without a check at each byte
     _start: cython.longlong
     _end: cython.longlong
 
-    def __init__(self, source: Source, builder: Builder) -> None:
+    def __init__(self, source: Source, builder: Builder, last_reference: int = 1 << 62) -> None:
         self._source, self._builder, self.position = source, builder, 0
+        self._called, self._with_state = builder.called, builder.with_state
+        self._array, self._last_reference = builder.array, last_reference
         self._window, self._start, self._end = b"", 0, 0
+        self._data = self._window
         self.forget()
 
     @property
@@ -117,10 +142,13 @@ class Decoder:
         return Decoder(source, self._builder)
 
     def forget(self) -> None:
-        self._memo, self._far = [], {}
+        self._memo, self._far, self._slots, self._array_opcodes = [], {}, 0, []
 
     def load(self, start: int) -> Any:
         self.position, self._stack, self._marks, self._protocol = start, [], [], 0
+        # A value only grows while it is read, so the collector would search it again and again.
+        was_collecting = gc.isenabled()
+        gc.disable()
         try:
             return self._loop()
         except (ValueError, TypeError, LookupError, OverflowError) as error:
@@ -129,6 +157,8 @@ class Decoder:
             ) from error
         finally:
             self._stack = []
+            if was_collecting:
+                gc.enable()
 
     @cython.cfunc
     def _bytes(self, start: cython.longlong, end: cython.longlong) -> bytes:
@@ -139,7 +169,7 @@ class Decoder:
     @cython.cfunc
     def _line_end(self, start: cython.longlong) -> cython.longlong:
         while start < self._end:
-            if self._window[start - self._start] == 10:
+            if self._data[start - self._start] == 10:
                 return start
             start += 1
         return self._source.find(b"\n", start)
@@ -161,10 +191,10 @@ class Decoder:
             if at < self._start or (at + 9 > self._end and self._end < size):
                 step = WINDOW if self._start < at <= self._end + 4096 else 1 << 14
                 self._window = self._source.read(at, step)
-                self._start, self._end = at, at + len(self._window)
-            if at >= self._end or at + WIDTHS[self._window[at - self._start]] >= self._end:
+                self._start, self._end, self._data = at, at + len(self._window), self._window
+            if at >= self._end or at + WIDTHS[self._data[at - self._start]] >= self._end:
                 raise DamagedError("The file changed while it was being read.")
-            code = self._window[at - self._start]
+            code = self._data[at - self._start]
             action, width = ACTIONS[code], WIDTHS[code]
             number, body = 0, at + 1
             if ARGUMENTS[code] == LINES:
@@ -179,26 +209,31 @@ class Decoder:
             else:
                 end = body + width
                 for index in range(width):
-                    number = (number << 8 | self._window[end - 1 - index - self._start]) & (
-                        0xFFFFFFFFFFFF
-                    )
+                    number = (number << 8 | self._data[end - 1 - index - self._start]) & LOW_48
                 if ARGUMENTS[code] == COUNTED:
                     body, end = end, end + number
                 self.position = end
 
             if action == DO_PUT:
-                self._put(len(self._memo) if width == 0 else number, self._top())
+                self._put(self._slots if width == 0 else number, self._top())
             elif action == DO_ATOM:
                 stack.append(self._atom(code, body, end, number))
             elif action == DO_GET:
                 value = self._memo[number] if number < len(self._memo) else self._far[number]
                 if type(value) is Placeholder:
                     value._slot = _REFERRED_TO
+                elif type(value) is _GLOBAL and self._protocol >= 4:
+                    value = self._array_or(value)
                 stack.append(value)
+            elif code == 0x85:  # TUPLE1
+                stack.append((stack.pop(),))
             elif action == DO_COLLECT or action == DO_EMPTY:
                 stack.append(self._collect(code, self._operands(code)))
             elif action == DO_MARK:
                 self._marks.append(len(stack))
+            elif code == ord("R") and type(self._top()) is tuple:
+                value = stack.pop()
+                stack.append(self._called(stack.pop(), value, False))
             elif action == DO_CALL:
                 stack.append(self._call(code, self._operands(code)))
             elif action == DO_BUILD:
@@ -208,8 +243,42 @@ class Decoder:
                 self._attach(code, self._top(), items)
             elif code == ord("."):
                 return stack.pop()
-            else:
+            elif code != 0x95:  # FRAME
                 self._rare(code, self._bytes(body, end), number)
+
+    @cython.cfunc
+    def _array_or(self, factory: Any) -> object:
+        """Reads the array that begins with this global, if it is one of the plainest."""
+        start: cython.Py_ssize_t = self.position - self._start
+        known: Any
+        for known in self._array_opcodes:
+            if self._window.startswith(known[0], start):
+                break
+        else:
+            if factory.canonical != names.RECONSTRUCT:
+                return factory
+            known = array_opcodes.at(self._window, start, self._memo)
+            if known is None:
+                return factory
+            known = tuple(known)
+            self._array_opcodes = [known, *self._array_opcodes[:7]]
+        head, size, args, shape, dtype = known
+        start += len(head)
+        end: cython.Py_ssize_t = start + cython.cast(cython.Py_ssize_t, size)
+        if not self._window.startswith(_ARRAY_TAIL, end):
+            return factory
+        data = self._window[start:end]
+        state = 1, shape, dtype, False, data
+        array = self._array(factory, args, state)
+        if array is None:
+            return factory
+        if self._slots > self._last_reference:
+            self._slots += 6
+        else:
+            for part in (args[1], args, array, shape, data, state):
+                self._put(self._slots, part)
+        self.position = self._start + end + len(_ARRAY_TAIL)
+        return array
 
     @cython.cfunc
     def _top(self) -> object:
@@ -230,15 +299,21 @@ class Decoder:
         return taken
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _put(self, slot: cython.longlong, value: object) -> cython.int:
         if type(value) is Placeholder:
-            value._slot = slot if value._slot in (-1, slot) else _REFERRED_TO
-        if slot == 1 and not self._memo:  # Python 2's cPickle counts from 1
-            self._memo.append(None)
-        if slot == len(self._memo):
+            before: cython.longlong = value._slot
+            value._slot = slot if before == -1 or before == slot else _REFERRED_TO
+        if slot == 1 and not self._slots:  # Python 2's cPickle counts from 1
+            self._put(0, None)
+        is_next: cython.bint = slot == self._slots
+        self._slots += is_next
+        if slot > self._last_reference:
+            return 0
+        if is_next:
             self._memo.append(value)
-        elif slot < len(self._memo):
-            self._memo[slot] = value
+        elif slot < self._slots:
+            self._memo[slot], self._array_opcodes = value, []
         else:
             self._far[slot] = value
         return 0
@@ -256,6 +331,10 @@ class Decoder:
             return number
         if code == 0x88 or code == 0x89:
             return code == 0x88
+        if code == ord("J"):
+            return number - (number >> 31 << 32)
+        if code == ord("G"):
+            return _DOUBLE(self._window, start - self._start)[0]
         if code == ord("N"):
             return None
         if code == ord("C") or code == ord("B"):
@@ -266,6 +345,7 @@ class Decoder:
         return self._builder.str2(value) if KINDS[code] == STR2 else value
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _check_keys(self, items: list[Any], step: cython.int) -> cython.int:
         index: cython.Py_ssize_t = 0
         while index < len(items):
@@ -288,6 +368,7 @@ class Decoder:
         return set(items) if KINDS[code] == Kind.SET else frozenset(items)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _attach(self, code: cython.int, target: Any, items: list[Any]) -> cython.int:
         index: cython.Py_ssize_t
         kind = type(target)
@@ -316,18 +397,20 @@ class Decoder:
             if type(operands[2]) is not dict:
                 raise TypeError("a call's keyword arguments are not a dict")
             return Placeholder(operands[0], operands[1], operands[2], is_new=True)
-        return self._builder.called(operands[0], operands[1], code != ord("R"))
+        return self._called(operands[0], operands[1], code != ord("R"))
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _build(self, state: object) -> cython.int:
         target: Any = self._top()
-        built = self._builder.with_state(target, state, self)
+        built = self._with_state(target, state, self)
         if built is not target:
-            if target._slot == _REFERRED_TO:
+            slot: cython.longlong = target._slot
+            if slot == _REFERRED_TO:
                 raise InputError(f"A {target.name} holds itself, which fixdata cannot rebuild.")
             self._stack[len(self._stack) - 1] = built
-            if target._slot >= 0:
-                self._put(target._slot, built)
+            if slot >= 0:
+                self._put(slot, built)
         return 0
 
     def _named(self, module: str, name: str) -> Any:

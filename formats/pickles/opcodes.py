@@ -149,9 +149,9 @@ CODE = {opcode.name: opcode.code for opcode in OPCODES}
 EXTENSION_MODULE = "copyreg.extension"
 
 
-def column(field: str) -> bytes:
+def column(field: str) -> list[int]:
     """One field of the table, indexed by opcode byte, for the compiled loops. 0 is no opcode."""
-    return bytes(getattr(BY_CODE[code], field) if code in BY_CODE else 0 for code in range(256))
+    return [int(getattr(BY_CODE[code], field)) if code in BY_CODE else 0 for code in range(256)]
 
 
 def atom(code: int, data: bytes) -> object:

@@ -34,6 +34,7 @@ class Pickles(Row):
     has_wide_str2: bool = False
     has_buffers: bool = False
     has_persistent_ids: bool = False
+    last_reference: int = -1  # the highest memo slot that any of them refers to
     globals: list[tuple[str, str]] = field(default_factory=list)
     # Where the walk of the first damaged pickle stopped, why, and after how many opcodes.
     fault_position: int = 0
@@ -111,6 +112,7 @@ class _Survey:
         found.protocol = max(found.protocol, walk.protocol)
         found.has_str2 |= walk.has_str2
         found.has_wide_str2 |= walk.has_wide_str2
+        found.last_reference = max(found.last_reference, walk.last_reference)
         found.has_buffers |= walk.has_buffers
         found.has_persistent_ids |= walk.has_persistent_ids
 

@@ -18,12 +18,12 @@ from fixdata.formats.pickles.names import INLINE_WRAPPER, canonical
 from fixdata.formats.pickles.opcodes import Action, Argument, Kind
 from fixdata.formats.source import WINDOW, Source
 
-ACTIONS = cython.declare(bytes, opcodes.column("action"))
-KINDS = cython.declare(bytes, opcodes.column("kind"))
-OPERANDS = cython.declare(bytes, opcodes.column("operands"))
-ARGUMENTS = cython.declare(bytes, opcodes.column("argument"))
-WIDTHS = cython.declare(bytes, opcodes.column("width"))
-PROTOCOLS = cython.declare(bytes, opcodes.column("protocol"))
+ACTIONS = cython.declare(cython.uchar[256], opcodes.column("action"))
+KINDS = cython.declare(cython.uchar[256], opcodes.column("kind"))
+OPERANDS = cython.declare(cython.uchar[256], opcodes.column("operands"))
+ARGUMENTS = cython.declare(cython.uchar[256], opcodes.column("argument"))
+WIDTHS = cython.declare(cython.uchar[256], opcodes.column("width"))
+PROTOCOLS = cython.declare(cython.uchar[256], opcodes.column("protocol"))
 
 # C copies of the constants that the loop compares with.
 DO_ATOM = cython.declare(cython.int, Action.ATOM)
@@ -52,6 +52,7 @@ BATCH = cython.declare(cython.int, opcodes.BATCH)
 KIND_MASK = cython.declare(cython.longlong, (1 << 5) - 1)
 LENGTH_MASK = cython.declare(cython.longlong, (1 << 18) - 1)
 START_MASK = cython.declare(cython.longlong, (1 << 40) - 1)
+PAGE_BITS = cython.declare(cython.int, 9)
 
 SECTOR = cython.declare(cython.int, 512)
 LONGEST_NAME = 4096
@@ -104,40 +105,70 @@ class Entry:
 @cython.final
 @cython.cclass
 class Memo:
-    """Where each stored value lies, at eight bytes a value."""
+    """Where each stored value lies, at eight bytes a value. Most of a long one is on disk."""
 
     _store: Any
-    _cells: Any = cython.declare(cython.longlong[:])  # type: ignore[misc]
+    _cells: Any = cython.declare(cython.longlong[::1])  # type: ignore[misc]
     _capacity: cython.longlong
+    _most: cython.longlong
+    _spill: Any
+    _pages: Any = cython.declare(cython.longlong[::1])  # type: ignore[misc]
     _far: dict[Any, Any]
     size = cython.declare(cython.longlong, visibility="readonly")
     # After lost MEMOIZE opcodes, the numbers of later values cannot be known.
     frozen = cython.declare(cython.bint, visibility="public")
 
-    def __init__(self) -> None:
+    def __init__(self, most_in_memory: int = 1 << 22) -> None:
+        """`most_in_memory` is a power of two, and at least a page."""
         self._store = self._cells = array("q", bytes(512))
-        self._capacity, self.size, self._far, self.frozen = 64, 0, {}, False
+        self._capacity, self._most, self._spill = 64, most_in_memory, None
+        self.size, self._far, self.frozen = 0, {}, False
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=False)
+    def _index(self, slot: cython.longlong) -> cython.Py_ssize_t:
+        if self._spill is None:
+            return slot
+        index: cython.Py_ssize_t = slot & (self._most - 1)
+        line: cython.Py_ssize_t = index >> PAGE_BITS
+        if self._pages[line] != slot >> PAGE_BITS:
+            self._spill.swap(line, self._pages[line], slot >> PAGE_BITS)
+            self._pages[line] = slot >> PAGE_BITS
+        return index
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=True)
     def get(self, slot: cython.longlong) -> cython.longlong:
-        if slot < self.size and self._cells[slot]:
-            return self._cells[slot]  # type: ignore[no-any-return]
+        cell: cython.longlong = self._cells[self._index(slot)] if 0 <= slot < self.size else 0
+        if cell:
+            return cell
         return self._far.get(slot, 0)  # type: ignore[no-any-return]
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=False)
     def put(self, slot: cython.longlong, cell: cython.longlong) -> cython.int:
         if slot > self.size + 1:  # picklers count up from 0 or 1; a wild index costs no memory
             self._far[slot] = cell
             return 0
         if slot >= self._capacity:
+            self._grow()
+        self._cells[self._index(slot)] = cell
+        self.size = max(self.size, slot + 1)
+        return 0
+
+    def _grow(self) -> None:
+        if self._capacity < self._most:
             self._cells = array("q", [0])  # an array cannot grow while a view holds it
             self._store.frombytes(bytes(8 * min(self._capacity, 1 << 17)))
             self._cells, self._capacity = self._store, len(self._store)
-        self._cells[slot] = cell
-        self.size = max(self.size, slot + 1)
-        return 0
+        else:
+            from fixdata.formats.pickles.spill import Spill
+
+            self._spill = Spill(self._store, 1 << PAGE_BITS)
+            self._pages, self._capacity = array("q", range(self._most >> PAGE_BITS)), 1 << 62
 
     def span(self, slot: int) -> tuple[int, int]:
         """The range of a stored value's opcodes. It is empty if the value is large."""
@@ -147,7 +178,7 @@ class Memo:
     def forget_from(self, slot: int) -> None:
         while self.size > slot:
             self.size -= 1
-            self._cells[self.size] = 0
+            self._cells[self._index(self.size)] = 0
 
 
 @cython.final
@@ -182,6 +213,7 @@ class Context:
     _skip_inline: Callable[..., int]
     _numbers: dict[tuple[str, str], Any]
     window: bytes
+    data: cython.p_const_uchar  # the window, without a check at each byte
     window_start: cython.longlong
     window_end: cython.longlong
 
@@ -189,19 +221,26 @@ class Context:
         self._source, self._skip_inline = source, skip_inline
         self.names, self._numbers = [], {}
         self.window, self.window_start, self.window_end = b"", 0, 0
+        self.data = self.window
 
     @property
     def source(self) -> Source:
         return self._source
 
     @cython.cfunc
-    def load(self, start: cython.longlong) -> cython.int:
+    def window_at(self, start: cython.longlong) -> bytes:
+        """Moves the window, unless it holds the opcode at `start` and a fixed argument."""
+        if self.window_start <= start < self.window_end and (
+            start + 9 <= self.window_end or self.window_end == self._source.size
+        ):
+            return self.window
         # A jump over a large value suggests that another follows, so read little.
         nearby: cython.bint = self.window_start <= start <= self.window_end + 4096
         size = min(max(len(self.window) * 4, 1 << 16), WINDOW) if nearby else 1 << 14
         self.window = self._source.read(start, size)
+        self.data = self.window
         self.window_start, self.window_end = start, start + len(self.window)
-        return 0
+        return self.window
 
     @cython.ccall
     def read(self, start: cython.longlong, end: cython.longlong) -> bytes:
@@ -212,11 +251,10 @@ class Context:
     @cython.ccall
     def line_end(self, start: cython.longlong) -> cython.longlong:
         """Where the next LF is, or -1."""
-        data: bytes = self.window
         at: cython.longlong = start
         if start >= self.window_start:
             while at < self.window_end:
-                if data[at - self.window_start] == 10:
+                if self.data[at - self.window_start] == 10:
                     return at
                 at += 1
         return self._source.find(b"\n", at)
@@ -265,7 +303,7 @@ class Walk:
     has_wide_str2 = cython.declare(cython.bint, visibility="readonly")
     has_buffers = cython.declare(cython.bint, visibility="readonly")
     has_persistent_ids = cython.declare(cython.bint, visibility="readonly")
-    has_references = cython.declare(cython.bint, visibility="readonly")
+    last_reference = cython.declare(cython.longlong, visibility="readonly")  # highest slot, or -1
     odd_batches = cython.declare(cython.bint, visibility="readonly")  # `sealed` means nothing
     first_slot = cython.declare(cython.longlong, visibility="readonly")
     steps = cython.declare(cython.longlong, visibility="readonly")
@@ -301,8 +339,8 @@ class Walk:
         self._replay, self._most_parts = replay, most_parts
         self.position, self._fault, self.steps, self.first_slot = start, None, 0, -1
         self.protocol, self.declares_protocol, self.odd_batches = 0, False, False
-        self.has_str2 = self.has_buffers = self.has_persistent_ids = self.has_references = False
-        self.has_wide_str2 = False
+        self.has_str2 = self.has_buffers = self.has_persistent_ids = self.has_wide_str2 = False
+        self.last_reference = -1
         self._frames, self.operands, self.items, self._state = array("q"), [], [], None
         self._stack, self._top, self._fence, self._frame_end = [], 0, -1, 0
         self._recent1 = self._recent2 = self._recent3 = self._recent4 = start
@@ -310,6 +348,10 @@ class Walk:
     @property
     def fault(self) -> FaultError | None:
         return self._fault
+
+    @property
+    def has_references(self) -> bool:
+        return self.last_reference >= 0
 
     @property
     def state(self) -> Entry | None:
@@ -337,25 +379,37 @@ class Walk:
         return self
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _loop(self, first_items_only: cython.bint) -> cython.int:
-        context: Context = self.context
+        # The loop waits on memory more than on anything else, so it keeps what it can in locals.
+        window: bytes = b""
+        data: cython.p_const_uchar = window
+        first: cython.longlong = 0
+        last: cython.longlong = 0
+        limit: cython.longlong = self.limit
         at: cython.longlong
         body: cython.longlong
-        end: cython.longlong
+        end: cython.longlong = self.position
         number: cython.ulonglong
         code: cython.int
         action: cython.int
         width: cython.int
         index: cython.int
         while True:
-            at = self.position
-            if at >= self.limit:
+            at = end
+            if at >= limit:
                 if self._replay:
                     return 0
                 raise FaultError("the pickle has no end", True)
-            if at < context.window_start or at + 9 > context.window_end:
-                self._fill(at)
-            code = context.window[at - context.window_start]
+            if at + 9 > last:
+                window = self.context.window_at(at)
+                data, first, last = window, self.context.window_start, self.context.window_end
+            code = data[at - first]
+            if code == 0x94 and self.protocol >= 4:  # MEMOIZE, a quarter of all opcodes
+                end = at + 1
+                self._put(self.memo.size, end, True)
+                self._passed(at, end)
+                continue
             action, width = ACTIONS[code], WIDTHS[code]
             if action == 0:
                 raise FaultError(f"byte 0x{code:02x} is not a pickle opcode")
@@ -367,17 +421,17 @@ class Walk:
                     number = self._decimal(body, end - 1)
             else:
                 end = body + width
-                if end > self.limit:
+                if end > limit:
                     raise FaultError("an opcode is cut short", True)
                 for index in range(width):
-                    number = number << 8 | context.window[end - 1 - index - context.window_start]
+                    number = number << 8 | data[end - 1 - index - first]
                 if ARGUMENTS[code] == COUNTED:
                     body = end
                     # Every pickler checks that a length fits, so a wilder one is noise.
                     end += min(number, cython.cast(cython.ulonglong, START_MASK))
             if at < self._frame_end < end:
                 raise FaultError("a value runs over the end of its frame")
-            if end > self.limit:
+            if end > limit:
                 raise FaultError("a value is cut short", True)
             if PROTOCOLS[code] > self.protocol and not self.declares_protocol:
                 self.protocol = PROTOCOLS[code]
@@ -408,19 +462,20 @@ class Walk:
             elif self._rare(code, at, end, number):
                 self.position = end
                 return 0
-            self._recent4, self._recent3 = self._recent3, self._recent2
-            self._recent2, self._recent1 = self._recent1, at
-            self.steps += 1
-            self.position = end
+            self._passed(at, end)
 
     @cython.cfunc
-    def _fill(self, at: cython.longlong) -> cython.int:
-        context: Context = self.context
-        if not context.window_start <= at < context.window_end == context._source.size:
-            context.load(at)
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def _passed(self, at: cython.longlong, end: cython.longlong) -> cython.int:
+        self._recent4, self._recent3 = self._recent3, self._recent2
+        self._recent2, self._recent1 = self._recent1, at
+        self.steps += 1
+        self.position = end
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _lines(self, code: cython.int, start: cython.longlong) -> cython.longlong:
         """The end of an argument that is one or two lines, after checking the first."""
         stop: cython.longlong = self.context.line_end(start)
@@ -453,6 +508,7 @@ class Walk:
         return end + 1
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _decimal(self, start: cython.longlong, end: cython.longlong) -> cython.longlong:
         digits = self.context.read(start, end)
         if not digits.isdigit() or len(digits) > 12:
@@ -460,13 +516,14 @@ class Walk:
         return int(digits)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _check_text(self, start: cython.longlong, end: cython.longlong) -> cython.int:
         context: Context = self.context
         at: cython.longlong = start
         if end - start > WINDOW:
             return 0
-        if end <= context.window_end:
-            while at < end and context.window[at - context.window_start] < 128:
+        if context.window_start <= at and end <= context.window_end:
+            while at < end and context.data[at - context.window_start] < 128:
                 at += 1
         if at < end:
             try:
@@ -476,6 +533,7 @@ class Walk:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _note_str2(
         self, code: cython.int, start: cython.longlong, end: cython.longlong
     ) -> cython.int:
@@ -515,6 +573,7 @@ class Walk:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=False)
     def _first_operand(self, count: cython.int) -> cython.Py_ssize_t:
         if count == MARKED:
             if self._fence < 0:
@@ -526,6 +585,7 @@ class Walk:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=False)
     def _drop_from(self, index: cython.Py_ssize_t) -> cython.int:
         if self._fence >= index:
             self._fence = self._at(index).count
@@ -547,6 +607,7 @@ class Walk:
         return self._push(KINDS[code], start, end)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _note(self, parts: list[Entry], first: cython.Py_ssize_t) -> cython.int:
         while first < self._top and len(parts) < self._most_parts:
             parts.append(Entry().take(self._at(first)))
@@ -555,6 +616,7 @@ class Walk:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=False)
     def _remember(self, entry: Entry) -> cython.int:
         if entry.slot < 0 or entry.is_reference or self._replay:
             return 0
@@ -566,6 +628,7 @@ class Walk:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=False)
     def _put(self, slot: cython.longlong, end: cython.longlong, implied: cython.bint) -> cython.int:
         entry: Entry = self._at(self._first_operand(1))
         entry.end = end
@@ -580,17 +643,20 @@ class Walk:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=False)
     def _get(self, slot: cython.longlong, at: cython.longlong, end: cython.longlong) -> cython.int:
         cell: cython.longlong = self.memo.get(slot)
         if cell == 0:
             raise FaultError(MISSING_MEMO)
         entry: Entry = self._push(cell & KIND_MASK, at, end)
-        entry.slot, entry.is_reference, self.has_references = slot, True, True
+        entry.slot, entry.is_reference = slot, True
+        self.last_reference = max(self.last_reference, slot)
         if entry.kind == GLOBAL:
             entry.name = cell >> 23
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _collect(self, code: cython.int, at: cython.longlong, end: cython.longlong) -> cython.int:
         first: cython.Py_ssize_t = self._first_operand(OPERANDS[code])
         count: cython.Py_ssize_t = self._top - first
@@ -611,6 +677,7 @@ class Walk:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _attach(self, code: cython.int, end: cython.longlong) -> cython.int:
         marked: cython.bint = OPERANDS[code] == MARKED
         first: cython.Py_ssize_t = self._first_operand(OPERANDS[code])
@@ -637,6 +704,7 @@ class Walk:
         return self._remember(target)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _call(self, code: cython.int, end: cython.longlong) -> cython.int:
         first: cython.Py_ssize_t = self._first_operand(OPERANDS[code])
         callee: Entry = self._at(first)
@@ -650,6 +718,7 @@ class Walk:
         return self._called(code, first, name, end)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _called(
         self,
         code: cython.int,
@@ -663,6 +732,7 @@ class Walk:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _build(self, end: cython.longlong) -> cython.longlong:
         below: cython.Py_ssize_t = self._first_operand(2)
         target: Entry = self._at(below)
@@ -683,6 +753,7 @@ class Walk:
         return end
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _rare(
         self, code: cython.int, at: cython.longlong, end: cython.longlong, number: cython.ulonglong
     ) -> cython.bint:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from fixdata.formats.tfrecord import example
+from fixdata.formats.tfrecord.stream import Block, payloads_of
 
 EXAMPLE, SEQUENCE_EXAMPLE, EVENT, OPAQUE = "Example", "SequenceExample", "Event", "opaque"
 _WALL_TIME_TAG = b"\x09"
@@ -14,7 +15,7 @@ _WALL_TIME_TAG = b"\x09"
 @dataclass
 class FeatureFacts:
     kinds: set[int] = field(default_factory=set)
-    lengths: set[int] = field(default_factory=set)  # no more than two are kept
+    lengths: set[int] = field(default_factory=set)  # one, or some of the many
     byte_lengths: set[int] = field(default_factory=set)  # likewise, of the values of bytes
     seen: int = 0
 
@@ -27,6 +28,12 @@ class FeatureFacts:
             self.lengths.add(example.length_of(feature))
         if kind == example.BYTES and len(self.byte_lengths) < 2:
             self.byte_lengths.update(map(len, values))
+
+    def add_column(self, column: example.Column) -> None:
+        self.seen += column.lengths.count
+        self.kinds |= column.kinds
+        self.lengths |= column.lengths.samples
+        self.byte_lengths |= column.byte_lengths.samples
 
     @property
     def kind(self) -> int:
@@ -42,6 +49,7 @@ class FeatureFacts:
 class Payloads:
     message: str = EXAMPLE
     count: int = 0
+    are_regular: bool = True  # `example.Columns` can read them all
     features: dict[str, FeatureFacts] = field(default_factory=dict)
     feature_lists: dict[str, FeatureFacts] = field(default_factory=dict)
 
@@ -50,26 +58,47 @@ class Payloads:
         return self.message in (EXAMPLE, SEQUENCE_EXAMPLE)
 
 
-def inspect(payloads: Iterable[bytes]) -> Payloads:
+def inspect(blocks: Iterable[Block]) -> Payloads:
     found = Payloads()
-    for payload in payloads:
-        try:
-            features, lists = example.parse(payload)
-        except example.NotAnExampleError:
-            is_event = payload.startswith(_WALL_TIME_TAG) and b"brain.Event:" in payload[:40]
-            return Payloads(EVENT if is_event else OPAQUE)
-        found.count += 1
-        for name, feature in features.items():
-            _facts(found.features, name).add(feature)
-        if lists is not None:
-            found.message = SEQUENCE_EXAMPLE
-            for name, steps in lists.items():
-                facts = _facts(found.feature_lists, name)
-                for feature in steps:
-                    facts.add(feature)
+    for block in blocks:
+        if not _add_columns(found, block):
+            for payload in payloads_of(block):
+                if not _add_record(found, payload):
+                    is_event = payload[:1] == _WALL_TIME_TAG and b"brain.Event:" in payload[:40]
+                    return Payloads(EVENT if is_event else OPAQUE)
     if found.count and not found.features and not found.feature_lists:
         return Payloads(OPAQUE)  # an empty payload parses as anything
     return found
+
+
+def _add_columns(found: Payloads, block: Block) -> bool:
+    gathered = example.Columns(keep=False)
+    try:
+        gathered.add(*block)
+    except (example.IrregularError, example.NotAnExampleError):
+        found.are_regular = False
+        return False
+    found.count += gathered.count
+    for column in gathered.columns:
+        _facts(found.features, column.name).add_column(column)
+    return True
+
+
+def _add_record(found: Payloads, payload: bytes) -> bool:
+    try:
+        features, lists = example.parse(payload)
+    except example.NotAnExampleError:
+        return False
+    found.count += 1
+    for name, feature in features.items():
+        _facts(found.features, name).add(feature)
+    if lists is not None:
+        found.message = SEQUENCE_EXAMPLE
+        for name, steps in lists.items():
+            facts = _facts(found.feature_lists, name)
+            for feature in steps:
+                facts.add(feature)
+    return True
 
 
 def _facts(known: dict[str, FeatureFacts], name: str) -> FeatureFacts:

@@ -4,40 +4,70 @@
 This file is compiled by Cython, and also runs as it is.
 """
 
+from __future__ import annotations
+
 import struct
+from array import array
 from collections.abc import Iterator
 from typing import Any
 
 import cython
 import google_crc32c
 
+from fixdata.formats.errors import DamagedError
 from fixdata.formats.source import WINDOW, Source
+
+if cython.compiled:
+    from cython.cimports.crc_instruction import crc_by_instruction, has_crc_instruction
 
 HEADER = 12
 OVERHEAD = 16
 BAD_HEADER = -1
 
-_crc32c = google_crc32c.value
-
-
-@cython.cfunc
-def _masked(crc: cython.ulonglong) -> cython.ulonglong:
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
+# As literals, numbers this large would be Python objects.
+_MASK_DELTA = cython.declare(cython.longlong, 0xA282EAD8)
+_LOW_32 = cython.declare(cython.longlong, 0xFFFFFFFF)
+_USE_INSTRUCTION = cython.declare(cython.bint, cython.compiled and has_crc_instruction())
+# On longer data the library is faster, since it runs three sums at once.
+_SHORT = cython.declare(cython.int, 4096)
 
 
 @cython.cfunc
 @cython.inline
-def _number(data: bytes, at: cython.Py_ssize_t, width: cython.int) -> cython.ulonglong:
-    number: cython.ulonglong = 0
-    while width:
-        width -= 1
-        number = number << 8 | data[at + width]
-    return number
+@cython.exceptval(check=False)
+def _masked(crc: cython.longlong) -> cython.longlong:
+    return ((crc >> 15 | crc << 17) + _MASK_DELTA) & _LOW_32
+
+
+@cython.cfunc
+@cython.inline
+def _check(
+    data: cython.p_const_uchar, at: cython.Py_ssize_t, count: cython.Py_ssize_t
+) -> cython.longlong:
+    if _USE_INSTRUCTION and count <= _SHORT:
+        return _masked(crc_by_instruction(data + at, count))
+    return _masked(google_crc32c.value(data[at : at + count]))
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _u32(data: cython.p_const_uchar, at: cython.Py_ssize_t) -> cython.longlong:
+    low: cython.longlong = data[at] | data[at + 1] << 8 | data[at + 2] << 16
+    return low | cython.cast(cython.longlong, data[at + 3]) << 24
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _length(data: cython.p_const_uchar, at: cython.Py_ssize_t) -> cython.longlong:
+    """BAD_HEADER for one that no file can have."""
+    return -1 if data[at + 7] >> 6 else _u32(data, at) | _u32(data, at + 4) << 32
 
 
 def frame(payload: bytes) -> bytes:
     length = struct.pack("<Q", len(payload))
-    checks = _masked(_crc32c(length)), _masked(_crc32c(payload))
+    checks = _check(length, 0, 8), _check(payload, 0, len(payload))
     return struct.pack(f"<8sI{len(payload)}sI", length, checks[0], payload, checks[1])
 
 
@@ -49,55 +79,54 @@ class Frames:
     _source: Source
     _size: cython.longlong
     _window: bytes
+    _data: cython.p_const_uchar  # the window, without a check at each byte
     _start: cython.longlong
     _end: cython.longlong
-    # Records tend to share a few lengths, which saves half of the CRC calls.
-    _length_checks: dict[Any, Any]
 
     def __init__(self, source: Source) -> None:
         self._source, self._size = source, source.size
         self._window, self._start, self._end = b"", 0, 0
-        self._length_checks = {}
+        self._data = self._window
 
     @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
     def _cover(self, start: cython.longlong, count: cython.longlong) -> cython.Py_ssize_t:
         """Loads a range that lies in the file, and gives its index in the window."""
         if start < self._start or start + count > self._end:
-            follows: cython.bint = self._start < start <= self._end
-            self._window = self._source.read(start, max(count, WINDOW if follows else 1 << 14))
-            self._start, self._end = start, start + len(self._window)
+            self._load(start, count)
         return start - self._start
 
+    def _load(self, start: int, count: int) -> None:
+        follows = self._start < start <= self._end
+        self._window = self._source.read(start, max(count, WINDOW // 4 if follows else 1 << 14))
+        self._data, self._start, self._end = self._window, start, start + len(self._window)
+        if self._end < start + count:
+            raise DamagedError("The file changed while it was being read.")
+
     @cython.ccall
+    @cython.exceptval(-2, check=False)
     def declared_length(self, start: cython.longlong) -> cython.longlong:
         """The payload length that a sound header gives, or BAD_HEADER."""
         if start + 12 > self._size:
             return -1
         at: cython.Py_ssize_t = self._cover(start, 12)
-        length: cython.ulonglong = _number(self._window, at, 8)
-        if length >> 62:
+        if _check(self._data, at, 8) != _u32(self._data, at + 8):
             return -1
-        check = self._length_checks.get(length)
-        if check is None:
-            check = _masked(_crc32c(self._window[at : at + 8]))
-            if len(self._length_checks) < 4096:
-                self._length_checks[length] = check
-        if cython.cast(cython.ulonglong, check) != _number(self._window, at + 8, 4):
-            return -1
-        return length
+        return _length(self._data, at)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def _payload_is_sound(self, start: cython.longlong, length: cython.longlong) -> cython.bint:
         at: cython.Py_ssize_t
         if length <= 1 << 20:
             at = self._cover(start, length + 4)
-            crc = _crc32c(self._window[at : at + length])
-        else:
-            crc = 0
-            for chunk in self._source.slice(start, start + length).chunks():
-                crc = google_crc32c.extend(crc, chunk)
+            return _check(self._data, at, length) == _u32(self._data, at + length)
+        crc = 0
+        for chunk in self._source.slice(start, start + length).chunks():
+            crc = google_crc32c.extend(crc, chunk)
         at = self._cover(start + length, 4)
-        return _masked(crc) == _number(self._window, at, 4)
+        return _masked(crc) == _u32(self._data, at)
 
     def run(self, start: cython.longlong, until: cython.longlong) -> tuple[int, int]:
         """Checks records from `start` until one is bad or `until` is passed: the end and count."""
@@ -116,29 +145,48 @@ class Frames:
     def next_header(self, start: cython.longlong, until: cython.longlong) -> int:
         """The next sound header before `until` whose record fits in the file, or -1."""
         at: cython.Py_ssize_t
-        length: cython.ulonglong
+        length: cython.longlong
         until = min(until, self._size - 15)
         while start < until:
             at = self._cover(start, 12)
             # In noise the length is too large; in zeros the check is zero too.
-            if self._window[at + 7] == 0 and self._window[at + 6] == 0:
-                length = _number(self._window, at, 8)
+            if self._data[at + 7] == 0 and self._data[at + 6] == 0:
+                length = _length(self._data, at)
                 if (
-                    length <= cython.cast(cython.ulonglong, self._size - start - 16)
-                    and (length or _number(self._window, at + 8, 4))
+                    length <= self._size - start - 16
+                    and (length or _u32(self._data, at + 8))
                     and self.declared_length(start) >= 0
                 ):
                     return start
             start += 1
         return -1
 
-    def payloads(self, start: cython.longlong, end: cython.longlong) -> Iterator[bytes]:
-        """The payloads of a run that was checked."""
+    def blocks(
+        self, start: cython.longlong, end: cython.longlong, size: cython.longlong
+    ) -> Iterator[tuple[bytes, array[int]]]:
+        """A run that was checked, `size` bytes or one record at a time.
+
+        With each block come the starts and ends of its payloads, in turn.
+        """
         at: cython.Py_ssize_t
+        stop: cython.Py_ssize_t
+        count: cython.Py_ssize_t
         length: cython.longlong
+        spans: Any = cython.declare(cython.longlong[::1])  # type: ignore[misc]
+        spans = store = array("q", bytes(16 * (min(size, end - start) // 16 + 1)))
         while start < end:
             at = self._cover(start, 12)
-            length = _number(self._window, at, 8)
-            at = self._cover(start + 12, length)
-            yield self._window[at : at + length]
-            start += length + 16
+            length = max(0, _length(self._data, at))
+            stop = max(length + 16, min(size, end - start))
+            at, count = self._cover(start, stop), 0
+            stop += at
+            while at + 16 <= stop:
+                length = _length(self._data, at)
+                if not 0 <= length <= stop - at - 16:
+                    break
+                spans[count], spans[count + 1] = at + 12, at + 12 + length
+                at, count = at + length + 16, count + 2
+            if not count:
+                raise DamagedError("The file changed while it was being read.")
+            start = self._start + at
+            yield self._window, store[:count]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from fixdata.formats.report import Gap
 from fixdata.formats.runs import ZEROS, Row
@@ -12,6 +13,8 @@ from fixdata.formats.tfrecord.frames import BAD_HEADER, HEADER, OVERHEAD, Frames
 
 # The search for the next record checks at most this many times the file's size.
 _SEARCH_EFFORT = 8
+# Some bytes, and the starts and ends of the payloads in them, in turn.
+Block = tuple[bytes, Sequence[int]]
 
 
 @dataclass(kw_only=True)
@@ -19,10 +22,22 @@ class Records(Row):
     source: Source
     search_abandoned: bool = False
 
-    def payloads(self) -> Iterator[bytes]:
-        frames = Frames(self.source)
+    def blocks(self, most_records: int | None = None) -> Iterator[Block]:
+        frames, left = Frames(self.source), most_records or self.count
         for run in self.runs:
-            yield from frames.payloads(run.start, run.end)
+            for data, spans in frames.blocks(run.start, run.end, WINDOW // 2):
+                yield data, spans[: 2 * left]
+                left -= len(spans) // 2
+                if left <= 0:
+                    return
+
+    def payloads(self) -> Iterator[bytes]:
+        return chain.from_iterable(map(payloads_of, self.blocks()))
+
+
+def payloads_of(block: Block) -> list[bytes]:
+    data, spans = block
+    return [data[start:end] for start, end in zip(spans[::2], spans[1::2], strict=True)]
 
 
 def starts_with_header(source: Source) -> bool:

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from fixdata.migrate.forms import leaves
-from fixdata.migrate.forms.leaves import Header
+from fixdata.migrate.forms.leaves import NUMBER_DTYPES, Header
 from fixdata.migrate.rebuild.arrays import SMALL_FLOATS, Array
 
 Shape = tuple[int, ...]
 LENGTHS = "_lengths"
-_NUMBER_DTYPES = {"bool": "?", "float": "f8", "complex": "c16"}
 
 
 @dataclass(frozen=True)
@@ -40,14 +39,14 @@ def stored(
         )
         form, array = _held(header, array.reshape(shape + first.shape), store)
         return form, array, None
-    if kind in _NUMBER_DTYPES:
-        array = np.array(values, "f4" if float32 and kind == "float" else _NUMBER_DTYPES[kind])
-        return header, _held({}, array.reshape(shape), store)[1], None
     if kind == "int":
         for dtype in (np.int64, np.uint64):
             if np.iinfo(dtype).min <= min(values) and max(values) <= np.iinfo(dtype).max:
                 return header, np.array(values, dtype).reshape(shape), None
         return _strings(header | {"as": "hex"}, [hex(value) for value in values], shape, store)
+    if kind in NUMBER_DTYPES:
+        array = np.array(values, "f4" if float32 and kind == "float" else NUMBER_DTYPES[kind])
+        return header, _held({}, array.reshape(shape), store)[1], None
     if kind in leaves.BINARIES:
         return _strings(header, [bytes(value) for value in values], shape, store)
     return _strings(header, [leaves.to_text(header, value) for value in values], shape, store)

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fixdata.formats.words import child_path
 from fixdata.migrate.forms import leaves, parts
+from fixdata.migrate.forms.batches import Batch, Loose, Members, Numbers, Sequences, Strings
 from fixdata.migrate.forms.leaves import NONE, Header
 from fixdata.migrate.forms.loss import Losses, Names
 from fixdata.migrate.forms.parts import Parts, key_text
-from fixdata.migrate.forms.tree import LONGEST_RECORD
 
 MIXED: Header = {"type": "mixed"}
 MISSING: Any = object()  # a field that one record lacks
+Paths = Callable[[int], tuple[Any, ...]]  # where each value of a batch is
 _FACTS = ("nullable", "optional", "length", "dims", "as")
 _STRUCTURE = ("fields", "positions", "item")
 
@@ -81,6 +84,48 @@ class Field:
         else:
             self._add_leaf(value)
 
+    def add_batch(self, batch: Batch, path_of: Paths) -> None:
+        """As `add` for each value."""
+        skipped = int(self.header is NONE and len(batch) > 0)
+        if skipped:  # the first value decides the structure
+            self.add(batch.part(0, 1).values()[0], path_of(0))
+        rest = batch.part(skipped, len(batch))
+        if rest and self.fits(rest) and not self.problem:
+            self._add_alike(rest, lambda at: path_of(at + skipped))
+        else:
+            for at, value in enumerate(rest.values(), skipped):
+                self.add(value, path_of(at))
+
+    def fits(self, batch: Batch) -> bool:
+        """Whether its values have this field's type and structure. Their parts may not."""
+        if isinstance(batch, Loose) or batch.header != self.header:
+            return False
+        if isinstance(batch, Members):
+            return self.fields is not None and batch.columns.keys() == self.fields.keys()
+        if isinstance(batch, Numbers):
+            return batch.array.ndim == 1 + len(self.dims or ())
+        return self.fields is None
+
+    def _add_alike(self, batch: Batch, path_of: Paths) -> None:
+        self.seen += len(batch)
+        match batch:
+            case Numbers(array=array) if self.kind == "int":
+                self._add_leaf(int(array.min()))
+                self._add_leaf(int(array.max()))
+            case Numbers(array=array):
+                if self.kind == "float":
+                    self.is_finite &= bool(np.isfinite(array).all())
+                self._add_numpy(array, array.shape[1:])
+            case Strings() if self.kind == "bytes" and self.is_utf8:
+                self.is_utf8 = bytes(batch.joined).isascii() or all(map(_is_utf8, batch.values()))
+            case Members() if self.fields is not None:
+                self.length = (self.length or 0) + len(batch)
+                for key, column in batch.columns.items():
+                    self.fields[key].add_batch(column, partial(_member_path, path_of, key))
+            case Sequences(offsets=offsets) if self.item is not None:
+                self.length = self.length if (np.diff(offsets) == self.length).all() else None
+                self.item.add_batch(batch.items, partial(_item_path, path_of, offsets.tolist()))
+
     def _does_not_fit(self, path: tuple[Any, ...], problem: str) -> None:
         if not self.problem:
             self.path, self.problem = _spelt(path), problem
@@ -93,7 +138,7 @@ class Field:
             self.dims = list(value.shape) if header["type"] == "array" else None
             if "dtype" in header and value.dtype.kind == "V" and value.dtype.itemsize > 2:
                 self._does_not_fit(path, f"is {parts.noun_of(np.asarray(value))}")
-        elif split.keys is not None or _is_record(split):
+        elif split.keys is not None or parts.is_record(split):
             self.fields, self.by_position = {}, split.keys is None
         else:
             self.item, self.length = Field(), len(split.children)
@@ -119,14 +164,17 @@ class Field:
         elif isinstance(value, bytes | bytearray):
             self.is_utf8 = self.is_utf8 and _is_utf8(value)
         elif isinstance(value, np.ndarray | np.generic) and not isinstance(value, str):
-            if self.dims is not None and value.shape != tuple(self.dims):
-                self._add_shape(value.shape)
-            if value.dtype.kind == "f" and value.itemsize > 4:
-                self.is_float32 = self.is_float32 and _fits_float32(value)
-            elif value.dtype.kind == "u" and value.itemsize == 8 and value.size:
-                self.highest = max(self.highest, int(value.max()))
-            elif value.dtype.kind == "S":
-                self.is_utf8 = self.is_utf8 and all(map(_is_utf8, np.ravel(value).tolist()))
+            self._add_numpy(value, value.shape)
+
+    def _add_numpy(self, numbers: Any, shape: tuple[int, ...]) -> None:
+        if self.dims is not None and shape != tuple(self.dims):
+            self._add_shape(shape)
+        if numbers.dtype.kind == "f" and numbers.itemsize > 4:
+            self.is_float32 = self.is_float32 and _fits_float32(numbers)
+        elif numbers.dtype.kind == "u" and numbers.itemsize == 8 and numbers.size:
+            self.highest = max(self.highest, int(numbers.max()))
+        elif numbers.dtype.kind == "S":
+            self.is_utf8 = self.is_utf8 and all(map(_is_utf8, np.ravel(numbers).tolist()))
 
     def _add_shape(self, shape: tuple[int, ...]) -> None:
         if self.dims is None or len(shape) != len(self.dims):
@@ -239,13 +287,26 @@ class Field:
         return made
 
 
-def infer(records: Iterable[Any], losses: Losses, holds_mixed: bool = False) -> Field:
+def infer(batches: Iterable[Batch], losses: Losses, holds_mixed: bool = False) -> Field:
     root = Field()
     with np.errstate(all="ignore"):
-        for index, record in enumerate(records):
-            root.add(record, (index,))
+        for batch in batches:
+            root.add_batch(batch, partial(_record_path, root.seen))
     root.settle(losses, holds_mixed)
     return root
+
+
+def _record_path(first: int, at: int) -> tuple[Any, ...]:
+    return (first + at,)
+
+
+def _member_path(outer: Paths, key: Any, at: int) -> tuple[Any, ...]:
+    return *outer(at), key
+
+
+def _item_path(outer: Paths, offsets: list[int], at: int) -> tuple[Any, ...]:
+    row = bisect_right(offsets, at) - 1
+    return *outer(row), at - offsets[row]
 
 
 def _keys(split: Parts) -> Sequence[Any]:
@@ -264,20 +325,6 @@ def _spelt(path: tuple[Any, ...]) -> str:
     for key in path:
         text = child_path(text, key_text(key))
     return text
-
-
-def _is_record(split: Parts) -> bool:
-    """Whether a sequence's members each have their own meaning, as in (state, action, reward)."""
-    if not 0 < len(split.children) <= LONGEST_RECORD:
-        return False
-    if split.header["type"] == "tuple" or split.header.get("holds") == "args":
-        return True
-    kinds = {
-        (type(child), getattr(child, "dtype", None))
-        for child in split.children
-        if child is not None
-    }
-    return len(kinds) > 1 and not kinds <= {(int, None), (float, None)}
 
 
 def _is_utf8(data: bytes | bytearray) -> bool:

@@ -47,6 +47,7 @@ AS_TEXT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "np.str": (np.str_, str, np.str_),
 }
 NUMBERS: dict[str, Any] = {"bool": bool, "int": int, "float": float, "complex": complex}
+NUMBER_DTYPES = {"bool": "?", "int": "i8", "float": "f8", "complex": "c16"}
 BINARIES: dict[str, Any] = {"bytes": bytes, "bytearray": bytearray, "np.bytes": np.bytes_}
 _HEADERS: dict[type, Header] = {
     type(None): NONE,

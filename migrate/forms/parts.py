@@ -26,6 +26,7 @@ _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozens
 _MAPPINGS: dict[str, Any] = {"dict": dict, "OrderedDict": OrderedDict, "Counter": Counter}
 _PLAIN = {kind: {"type": name} for name, kind in (_SEQUENCES | _MAPPINGS).items()}
 LIST, DICT = _PLAIN[list], _PLAIN[dict]
+LONGEST_RECORD = 32  # a longer sequence is not split by position
 _OBJECT = Global("builtins", "object")
 
 
@@ -58,6 +59,30 @@ def split(value: Any) -> Parts | None:
         return Parts(header | shape, None, value.ravel().tolist())
     found = tables.split(value)
     return found and Parts(*found)
+
+
+def split_alike(values: Sequence[Any]) -> list[Parts] | None:
+    each: list[Parts] = []
+    for value in values:
+        one = split(value)
+        if one is None or (each and one.header != each[0].header):
+            return None
+        each.append(one)
+    return each
+
+
+def is_record(sequence: Parts) -> bool:
+    """Whether a sequence's members each have their own meaning, as in (state, action, reward)."""
+    if not 0 < len(sequence.children) <= LONGEST_RECORD:
+        return False
+    if sequence.header["type"] == "tuple" or sequence.header.get("holds") == "args":
+        return True
+    kinds = {
+        (type(child), getattr(child, "dtype", None))
+        for child in sequence.children
+        if child is not None
+    }
+    return len(kinds) > 1 and not kinds <= {(int, None), (float, None)}
 
 
 def _name_of(factory: Any) -> list[str] | None:

@@ -19,12 +19,11 @@ from fixdata.migrate.forms import columns, leaves, parts
 from fixdata.migrate.forms.columns import Shape, Store
 from fixdata.migrate.forms.leaves import NONE, Header
 from fixdata.migrate.forms.loss import Losses, Names
-from fixdata.migrate.forms.parts import Parts, key_text
+from fixdata.migrate.forms.parts import LONGEST_RECORD, Parts, key_text
 from fixdata.migrate.rebuild.arrays import Array
 
 ROOT_NAME = "arr_0"  # what numpy.savez calls an array without a name
 PRESENT = "_present"
-LONGEST_RECORD = 32  # a longer sequence is not split by position
 _MOST_FIELDS = 256  # unless every record has them all
 
 
@@ -61,7 +60,7 @@ class Flattener(_Naming):
             if lengths is not None:
                 self.arrays[self._member(name, columns.LENGTHS)] = lengths
             return form
-        split = _split_alike(values)
+        split = parts.split_alike(values)
         if split is not None and (joint := self._containers(split, shape, name, path)):
             return joint
         if not shape:
@@ -166,23 +165,13 @@ def _are_mixed_numbers(values: Sequence[Any]) -> bool:
     )
 
 
-def _split_alike(values: Sequence[Any]) -> list[Parts] | None:
-    split: list[Parts] = []
-    for value in values:
-        one = parts.split(value)
-        if one is None or (split and one.header != split[0].header):
-            return None
-        split.append(one)
-    return split
-
-
 def _can_stack(items: Sequence[Any], only_scalars: bool = False) -> bool:
     items = [item for item in items if item is not None] if not only_scalars else items
     if not items or _are_like_leaves(items):
         return not only_scalars or not isinstance(items[0], np.ndarray)
     if only_scalars:
         return False
-    split = _split_alike(items)
+    split = parts.split_alike(items)
     if split is None:
         return _are_mixed_numbers(items)
     return split[0].keys is not None or len({len(one.children) for one in split}) == 1

@@ -8,7 +8,9 @@ from typing import Any
 
 from fixdata.formats.errors import DamagedError
 from fixdata.formats.pickles.decode import Builder, Decoder
+from fixdata.formats.pickles.names import FROM_BUFFER, NDARRAY, RECONSTRUCT, SCALAR
 from fixdata.formats.pickles.values import Global, PersistentId, Placeholder
+from fixdata.migrate.rebuild.plain_arrays import PlainArrays
 from fixdata.migrate.rebuild.standard import set_attributes
 from fixdata.migrate.rebuild.workshop import KEEP, ON_CALL, ON_STATE, Recipe, Workshop
 
@@ -24,8 +26,11 @@ class Rebuilder(Builder):
     def __init__(self, shop: Workshop, persistent: Callable[[Any], Any] = PersistentId) -> None:
         self._shop, self._persistent = shop, persistent
         self._named: dict[tuple[str, str], Global] = {}
+        self._plain_array = PlainArrays(shop.spend, shop.reading.for_caller).of
+        self._has_str2 = False  # then the recipes must note which strings were an array's data
 
     def str2(self, raw: bytes) -> Any:
+        self._has_str2 = True
         return self._shop.strings.decode(raw)
 
     def persistent(self, key: Any) -> Any:
@@ -52,6 +57,10 @@ class Rebuilder(Builder):
 
     def called(self, factory: Any, args: tuple[Any, ...], is_new: bool) -> Any:
         if type(factory) is Global:
+            if factory.canonical == RECONSTRUCT:
+                return Placeholder(factory, args, None, None, is_new)
+            if (made := self._plain_call(factory.canonical, args)) is not None:
+                return made
             if factory.canonical == "copyreg.__newobj__" and args:
                 return self.called(args[0], args[1:], True)
             if (
@@ -65,10 +74,28 @@ class Rebuilder(Builder):
                     return made
         return Placeholder(factory, args, is_new=is_new)
 
+    def _plain_call(self, name: str, args: tuple[Any, ...]) -> Any:
+        if name == SCALAR and len(args) == 2 and not self._has_str2:
+            array = self._plain_array((), args[0], args[1])
+            return None if array is None else array[()]
+        if name == FROM_BUFFER and len(args) == 4 and type(args[3]) is str and args[3] == "C":
+            return self._plain_array(args[2], args[1], args[0])
+        return None
+
+    def array(self, factory: Any, args: tuple[Any, ...], state: tuple[Any, ...]) -> Any:
+        if type(factory) is Global and factory.canonical == RECONSTRUCT and args:
+            is_plain = type(args[0]) is Global and args[0].canonical == NDARRAY
+            if is_plain and len(state) == 5 and state[3] is False and not self._has_str2:
+                return self._plain_array(state[1], state[2], state[4])
+        return None
+
     def with_state(self, target: Any, state: Any, decoder: Decoder) -> Any:
         shop = self._shop
         if type(target) is not Placeholder:
             return self._follow(set_attributes, type(target).__name__, target, state)
+        made = self.array(target.factory, target.args, state) if type(state) is tuple else None
+        if made is not None:
+            return made
         made_from = target.made_from
         if made_from and (recipe := ON_STATE.get(made_from.canonical)):
             shop.decoder = decoder

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -11,6 +11,7 @@ from fixdata.formats.errors import LossError
 from fixdata.migrate import schema
 from fixdata.migrate.contents import Contents, of_records
 from fixdata.migrate.forms import fields, grouping
+from fixdata.migrate.forms.batches import BATCH_BYTES, Batch, bytes_held, packed
 from fixdata.migrate.forms.extent import check_is_tree
 from fixdata.migrate.forms.leaves import Header
 from fixdata.migrate.forms.loss import Losses
@@ -44,16 +45,28 @@ class RecordTarget(Target):
     @abstractmethod
     def write(self, file: IO[bytes], records: Iterable[Any]) -> None: ...
 
-    def _checked_records(self) -> Iterator[Any]:
-        if not self.contents.is_lazy:
-            check_is_tree(self.contents.value(), self.losses)
-        for index, record in enumerate(self.contents.records()):
-            if self.contents.is_lazy and self.contents.payloads is None:
-                check_is_tree(record, self.losses, str(index))
-            yield record
+    def batches(self) -> Iterator[Batch]:
+        return self.contents.batches() or self._packed(self.contents.records())
+
+    def _packed(self, records: Iterable[Any]) -> Iterator[Batch]:
+        run: list[Any] = []
+        size = 0
+        for index, record in enumerate(records):
+            size += 8 + check_is_tree(record, self.losses, str(index))
+            run.append(record)
+            if size >= BATCH_BYTES:
+                yield packed(run)
+                run, size = [], 0
+        if run:
+            yield packed(run)
+
+    def _first_pass(self) -> Iterator[Batch]:
+        return self.batches()
 
     def _infer(self, holds_mixed: bool = False) -> fields.Field:
-        form = fields.infer(self._checked_records(), self.losses, holds_mixed)
+        if not self.contents.is_lazy:
+            check_is_tree(self.contents.value(), self.losses)
+        form = fields.infer(self._first_pass(), self.losses, holds_mixed)
         if not form.seen:
             raise no_records(self.writing)
         if form.problem:  # leaving it out would leave nothing
@@ -69,19 +82,48 @@ class RecordTarget(Target):
         return schema.new(self.writing.to, records=group, record=form.to_json())
 
 
+class BatchTarget(RecordTarget):
+    """Its files are written, and read back, as columns."""
+
+    _kept: list[Batch] | None = None
+
+    def batches(self) -> Iterator[Batch]:
+        return super().batches() if self._kept is None else iter(self._kept)
+
+    def _first_pass(self) -> Iterator[Batch]:
+        """Keeps the batches for writing and verifying, if they add little to the memory in use.
+
+        They do if they are few, or much smaller than the values of a whole that is held anyway.
+        """
+        is_lazy, room = self.contents.is_lazy, 2.0 * BATCH_BYTES
+        kept: list[Batch] | None = []
+        for batch in self.batches():
+            room += (0 if is_lazy else 0.6 * BATCH_BYTES) - bytes_held(batch, is_lazy)
+            kept = [*kept, batch] if kept is not None and room >= 0 else None
+            yield batch
+        self._kept = kept
+
+    @abstractmethod
+    def write_batches(self, file: IO[bytes], batches: Iterable[Batch]) -> None: ...
+
+    def write(self, file: IO[bytes], records: Iterable[Any]) -> None:
+        self.write_batches(file, self._packed(records))
+
+
 def no_records(writing: Writing) -> LossError:
     return LossError(f"There are no records to write as {writing.to}. --to pickle keeps the value.")
 
 
-def restored(stored: Header, rows: Any, restore: Any, reading: Reading) -> Contents:
-    """The records of a file with a schema, from `restore(form, row)` for each of `rows()`."""
+def restored(
+    stored: Header, records_of: Callable[[fields.Field], Iterable[Any]], reading: Reading
+) -> Contents:
+    """The contents of a file with a schema."""
     with schema.fitting():
         form, group = fields.Field.from_json(stored["record"]), dict(stored["records"])
 
     def records() -> Iterator[Any]:
         with schema.fitting():
-            for row in rows():
-                yield restore(form, row)
+            yield from records_of(form)
 
     contents = of_records(records, group, reading.for_caller)
     contents.value = schema.fitting()(contents.value)

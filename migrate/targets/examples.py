@@ -12,18 +12,18 @@ import numpy as np
 
 from fixdata.formats.limits import check_expansion
 from fixdata.formats.tfrecord import example
+from fixdata.formats.tfrecord.encode import serialize
 from fixdata.formats.tfrecord.frames import OVERHEAD, frame
 from fixdata.formats.tfrecord.stream import Records
 from fixdata.migrate.contents import Contents
 from fixdata.migrate.forms import leaves
 from fixdata.migrate.forms.fields import MISSING, Field
-from fixdata.migrate.forms.leaves import Header
+from fixdata.migrate.forms.leaves import NUMBER_DTYPES, Header
 from fixdata.migrate.forms.loss import Names
 from fixdata.migrate.options import Reading
 from fixdata.migrate.targets.base import RecordTarget, restored
 
 _IS_MISSING, _IS_NONE, _IS_THERE = range(3)
-_NUMBER_DTYPES = {"bool": "?", "int": "i8", "float": "f8", "complex": "c16"}
 
 
 class _Place:
@@ -66,7 +66,7 @@ class _Place:
 def _dtype(field: Field) -> np.dtype[Any] | None:
     if "dtype" in field.header:
         return leaves.dtype_of(field.header)
-    return np.dtype(_NUMBER_DTYPES[field.kind]) if field.kind in _NUMBER_DTYPES else None
+    return np.dtype(NUMBER_DTYPES[field.kind]) if field.kind in NUMBER_DTYPES else None
 
 
 @dataclass
@@ -93,7 +93,7 @@ class Examples(RecordTarget):
         features: dict[str, example.Feature] = {}
         with np.errstate(all="ignore"):
             _put(self._root, record, features)
-        return example.serialize(features)
+        return serialize(features)
 
     def size_of(self, record: Any) -> int:
         return len(self._payload(record)) + OVERHEAD
@@ -179,18 +179,16 @@ class Payloads(RecordTarget):
 
 
 def read(records: Records, stored: Header, reading: Reading) -> Contents:
-    roots: list[_Place] = []
+    def values(form: Field) -> Iterator[Any]:
+        root = _Place(form, "", Names(), False)
+        for payload in records.payloads():
+            taker = _Taker(example.parse(payload)[0], reading.for_caller)
+            value = taker.take(root)
+            if left := [name for name, queue in taker.queues.items() if queue]:
+                raise ValueError(f"it has no place for values of {left[0]}")
+            yield value
 
-    def restore(form: Field, payload: bytes) -> Any:
-        if not roots:
-            roots.append(_Place(form, "", Names(), False))
-        taker = _Taker(example.parse(payload)[0], reading.for_caller)
-        value = taker.take(roots[0])
-        if left := [name for name, values in taker.queues.items() if values]:
-            raise ValueError(f"it has no place for values of {left[0]}")
-        return value
-
-    return restored(stored, records.payloads, restore, reading)
+    return restored(stored, values, reading)
 
 
 class _Taker:

@@ -130,7 +130,8 @@ def _rows(source: Source) -> Iterator[Any]:
 def read(source: Source, stored: Header | None, reading: Reading) -> Contents:
     if stored is None:
         return of_records(lambda: _rows(source))
-    return restored(stored, lambda: _rows(source), _Restorer(reading.for_caller).value, reading)
+    restore = _Restorer(reading.for_caller).value
+    return restored(stored, lambda form: (restore(form, row) for row in _rows(source)), reading)
 
 
 @dataclass
