@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import sys
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
@@ -14,6 +13,7 @@ from fixdata.formats.limits import check_expansion
 from fixdata.formats.source import WINDOW, Source, spool
 
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_ZLIB = "zlib_ng.zlib_ng"  # zlib's interface and messages, at two or three times its speed
 _FEED = 1 << 16
 # A sound stream can end in this many zeros (an empty gzip member). More are a power cut's.
 _TRAILER_ZEROS = 16
@@ -23,14 +23,18 @@ class _Inflater:
     """zlib, with the interface that the other decompressors share."""
 
     def __init__(self, window_bits: int) -> None:
-        self._stream = zlib.decompressobj(window_bits)
+        self._stream = import_module(_ZLIB).decompressobj(window_bits)
         self.needs_input, self.eof, self.unused_data = True, False, b""
 
     def decompress(self, data: bytes, max_length: int) -> bytes:
-        plain = self._stream.decompress(self._stream.unconsumed_tail + data, max_length)
+        plain: bytes = self._stream.decompress(self._stream.unconsumed_tail + data, max_length)
         self.needs_input = len(plain) < max_length
         self.eof, self.unused_data = self._stream.eof, self._stream.unused_data
         return plain
+
+
+def _deflater(window_bits: int) -> Any:
+    return import_module(_ZLIB).compressobj(wbits=window_bits)
 
 
 class _Lz4Compressor:
@@ -79,7 +83,7 @@ CODECS = {
             ".z",
             "",
             lambda: _Inflater(15),
-            zlib.compressobj,
+            lambda: _deflater(15),
             weak_magic=True,
         ),
         Codec(
@@ -88,7 +92,7 @@ CODECS = {
             ".gz",
             "gzip",
             lambda: _Inflater(31),
-            lambda: zlib.compressobj(wbits=31),
+            lambda: _deflater(31),
         ),
         Codec(
             "bz2",
@@ -134,9 +138,7 @@ CODECS = {
     )
 }
 # What zip members use. It has no magic, so it never starts a file or a second stream.
-DEFLATE = Codec(
-    "deflate", rb"(?!)", "", "", lambda: _Inflater(-15), lambda: zlib.compressobj(wbits=-15)
-)
+DEFLATE = Codec("deflate", rb"(?!)", "", "", lambda: _Inflater(-15), lambda: _deflater(-15))
 
 
 def detect(head: bytes) -> Codec | None:

@@ -15,7 +15,7 @@ from fixdata.formats.dtypes import ArrayLayout, Dtype, is_shape, plain_dtype
 from fixdata.formats.limits import check_header
 from fixdata.formats.pickles import stream
 from fixdata.formats.report import Gap
-from fixdata.formats.runs import ZEROS, Row
+from fixdata.formats.runs import LONG_ZERO_RUN, ZEROS, Row
 from fixdata.formats.source import Source
 from fixdata.formats.words import counted
 
@@ -128,7 +128,7 @@ def survey(source: Source) -> Arrays:
             header = read_header(source, position)
         except HeaderError as error:
             end = _next_array(source, position + 1)
-            is_zeros = end == source.size and source.zeros_start() < position + 64
+            is_zeros = end == source.size and source.zeros_start() < position + LONG_ZERO_RUN
             reason = f"the file ends in {ZEROS}" if is_zeros and not error.cut else error.reason
             _lose(found, position, end, reason, error.cut or is_zeros)
             position = end
@@ -185,7 +185,7 @@ def _wrong_size(found: Arrays, header: Header) -> int:
     source, layout = found.source, header.layout
     end = _next_array(source, header.data_start)
     zeros = source.slice(0, end).zeros_start()
-    data_end = zeros if end - zeros >= stream.LONG_ZERO_RUN else end
+    data_end = zeros if end - zeros >= LONG_ZERO_RUN else end
     rows = layout.rows_in(data_end - header.data_start)
     rows_end = header.data_start + layout.with_rows(rows).nbytes if layout.shape else header.start
     if data_end < header.data_end and end != header.data_end:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from fixdata.formats.report import Gap
 
 ZEROS = "a run of zeros"
+# Data ends in a few zeros often enough. This many are taken for a power cut's.
+LONG_ZERO_RUN = 64
 
 
 @dataclass

@@ -27,6 +27,10 @@ class Source(ABC):
     def slice(self, start: int, end: int) -> Source:
         return _Slice(self, start, end)
 
+    def place(self, start: int, end: int) -> tuple[File, int] | None:
+        """The file that holds a range in one piece, and where it starts there."""
+        return None
+
     def chunks(self) -> Iterator[bytes]:
         for start in range(0, self.size, WINDOW):
             yield self.read(start, WINDOW)
@@ -95,6 +99,13 @@ class File(Source):
         progress.reached(start + count, self.size)
         return data
 
+    def place(self, start: int, end: int) -> tuple[File, int]:
+        return self, start
+
+    def descriptor(self) -> int:
+        self._file.flush()
+        return self._file.fileno()
+
 
 class _Spooled(File):
     def __del__(self) -> None:
@@ -109,6 +120,9 @@ class _Slice(Source):
     def read(self, start: int, count: int) -> bytes:
         count = min(count, self.size - start)
         return self._whole.read(self._start + start, count) if count > 0 else b""
+
+    def place(self, start: int, end: int) -> tuple[File, int] | None:
+        return self._whole.place(self._start + start, self._start + end)
 
 
 class Joined(Source):
@@ -127,6 +141,12 @@ class Joined(Source):
             parts.append(self._pieces[index].read(start - self._starts[index], end - start))
             start += len(parts[-1])
         return b"".join(parts)
+
+    def place(self, start: int, end: int) -> tuple[File, int] | None:
+        index = bisect_right(self._starts, start) - 1
+        if start >= self.size or end > self._starts[index + 1]:
+            return None
+        return self._pieces[index].place(start - self._starts[index], end - self._starts[index])
 
 
 class _Reader(io.RawIOBase):

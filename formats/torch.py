@@ -14,6 +14,7 @@ from fixdata.formats.pickles import stream
 from fixdata.formats.pickles.decode import Builder, Decoder
 from fixdata.formats.pickles.values import Global, PersistentId
 from fixdata.formats.report import Gap
+from fixdata.formats.runs import LONG_ZERO_RUN
 from fixdata.formats.source import Memory, Source
 from fixdata.formats.words import counted
 from fixdata.formats.zips import Archive, Member
@@ -203,7 +204,7 @@ def _read_legacy_storages(found: Checkpoint, keys: list[str], position: int) -> 
             zeros = source.zeros_start()
             found.cut = end > source.size or zeros <= position + 8
             # Damage that reaches this count may have begun in the storage before it.
-            is_power_cut = source.size - zeros >= stream.LONG_ZERO_RUN or len(count) == 8
+            is_power_cut = source.size - zeros >= LONG_ZERO_RUN or len(count) == 8
             if is_power_cut and zeros <= position:
                 places = {key: place for key, place in places.items() if place[1] <= zeros}
             elif not found.cut and places:

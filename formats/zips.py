@@ -6,7 +6,6 @@ Reference: CPython's Lib/zipfile.py.
 from __future__ import annotations
 
 import struct
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -14,6 +13,7 @@ from itertools import pairwise
 from fixdata.formats.compression import DEFLATE, unpack
 from fixdata.formats.errors import InputError
 from fixdata.formats.report import Gap
+from fixdata.formats.runs import LONG_ZERO_RUN
 from fixdata.formats.source import Source
 
 LOCAL, CENTRAL, END, DESCRIPTOR = b"PK\3\4", b"PK\1\2", b"PK\5\6", b"PK\7\x08"
@@ -70,9 +70,11 @@ class Archive:
 
 
 def crc32(source: Source) -> int:
+    from zlib_ng import zlib_ng
+
     crc = 0
     for chunk in source.chunks():
-        crc = zlib.crc32(chunk, crc)
+        crc = zlib_ng.crc32(chunk, crc)
     return crc
 
 
@@ -217,7 +219,9 @@ def _member(source: Source, start: int, header: _Header) -> Member:
         packed = source.slice(data_start, data_start + packed_size)
         return Member(header.name, start, end, header.flags, header.method, packed, crc, size)
     zeros = source.zeros_start()
-    packed = source.slice(data_start, zeros if source.size - zeros >= 64 else source.size)
+    packed = source.slice(
+        data_start, zeros if source.size - zeros >= LONG_ZERO_RUN else source.size
+    )
     return Member(
         header.name, start, source.size, header.flags, header.method, packed, None, 0, True
     )

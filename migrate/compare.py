@@ -15,8 +15,10 @@ from fixdata.formats.pickles.values import PersistentId, Placeholder
 from fixdata.migrate.forms import tables
 from fixdata.migrate.forms.batches import Batch, Loose, Members, Numbers, Sequences, Strings
 from fixdata.migrate.forms.parts import key_text
+from fixdata.migrate.rebuild.mapped import is_fortran, pieces
 
 Path = list[Any]  # the innermost key first
+_SMALL_ARRAY = 4096
 _EXACT = frozenset((type(None), bool, int, str, bytes))
 _PLACEHOLDER_PARTS = ("factory", "is_new", "args", "kwargs", "state", "items", "entries")
 
@@ -82,9 +84,7 @@ class _Comparison:
                 None if one == other or sorted(map(repr, one)) == sorted(map(repr, other)) else []
             )
         if isinstance(one, Placeholder):
-            ours, theirs = (
-                [_part(each, name) for name in _PLACEHOLDER_PARTS] for each in (one, other)
-            )
+            ours, theirs = parts_of_placeholder(one), parts_of_placeholder(other)
             path = self._in_turn(_PLACEHOLDER_PARTS, ours, theirs)
             return path[:-1] if path and path[-1] == "state" else path
         if isinstance(one, types.SimpleNamespace):
@@ -93,8 +93,10 @@ class _Comparison:
             return self.of(one.key, other.key)
         if isinstance(one, slice):
             return self.of(*((each.start, each.stop, each.step) for each in (one, other)))
-        are_same = tables.are_same(one, other)
-        return None if (one == other if are_same is None else are_same) else []
+        traits = tables.traits(one)
+        if traits is None:
+            return None if one == other else []
+        return None if first_difference(traits, tables.traits(other)) is None else []
 
     def _in_turn(
         self, keys: Iterable[Any], ours: Iterable[Any], theirs: Iterable[Any]
@@ -135,6 +137,10 @@ def _maxlen(sequence: Any) -> int | None:
     return sequence.maxlen if isinstance(sequence, deque) else None
 
 
+def parts_of_placeholder(value: Placeholder) -> list[Any]:
+    return [_part(value, name) for name in _PLACEHOLDER_PARTS]
+
+
 def _part(value: Placeholder, name: str) -> Any:
     part = getattr(value, name)
     return None if name == "state" and type(part) is dict and not part else part
@@ -147,14 +153,13 @@ def _same_arrays(one: Any, other: Any) -> bool:
         return all(_same_arrays(one[name], other[name]) for name in one.dtype.names)
     if one.dtype.hasobject:
         return first_difference(one, other) is None
-    step = 1 << 22
-    if one.size <= step:
-        return one.tobytes() == other.tobytes() or _same_but_for_nans(one, other)
-    rows = max(1, step // (one.size // len(one)))
-    if len(one) == 1:
-        return _same_arrays(one[0], other[0])
+    if one.nbytes <= _SMALL_ARRAY and one.tobytes() == other.tobytes():
+        return True
+    if is_fortran(one) and is_fortran(other):
+        one, other = one.T, other.T
     return all(
-        _same_arrays(one[at : at + rows], other[at : at + rows]) for at in range(0, len(one), rows)
+        ours.tobytes() == theirs.tobytes() or _same_but_for_nans(ours, theirs)
+        for ours, theirs in zip(pieces(one), pieces(other), strict=True)
     )
 
 

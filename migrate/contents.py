@@ -35,6 +35,8 @@ class Contents:
     payloads: Records | None = None  # of a TFRecord file, to be copied unchanged
     schema: Header | None = None  # that came with those payloads
     has_float32: bool = False  # every Python float in it was stored as one
+    # Lets go of a value that takes much memory. Asking for it then reads it again.
+    forget: Callable[[], None] | None = None
     shared_memo: bool = False
     wrapped: bool = False  # the value was a pickle inside a bytes value
     notes: list[Callable[[], list[str]]] = field(default_factory=list)
@@ -48,11 +50,11 @@ class Contents:
         return list(dict.fromkeys(warning for note in self.notes for warning in note()))
 
 
-def of_value(load: Callable[[], Any]) -> Contents:
+def of_value(load: Callable[[], Any], is_large: bool = False) -> Contents:
     value = cache(load)
-    return Contents(
-        value, lambda: grouping.records_of(value()), cache(lambda: grouping.grouping_of(value()))
-    )
+    group = cache(lambda: grouping.grouping_of(value()))
+    forget = value.cache_clear if is_large else None
+    return Contents(value, lambda: grouping.records_of(value()), group, forget=forget)
 
 
 def of_records(

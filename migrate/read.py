@@ -29,6 +29,8 @@ from fixdata.sniff import advice
 from fixdata.sniff.examine import examine
 from fixdata.sniff.finding import Finding
 
+_LARGE_PICKLE = 1 << 24
+
 
 @dataclass
 class Opened:
@@ -134,12 +136,15 @@ def _of_pickles(pickles: Pickles, shop: Workshop) -> Contents:
             value = decoder.load(start)
             if not pickles.shared_memo:
                 decoder.forget()
-            yield shop.strings.settle(value) if settled else value
-            if settled and not pickles.shared_memo:
-                shop.strings.forget()
+            if settled:
+                value = shop.strings.settle(value)
+                if not pickles.shared_memo:
+                    shop.strings.forget()
+            yield value
 
     if pickles.count == 1 and not shop.reading.as_stream:
-        return of_value(lambda: next(values()))
+        is_large = pickles.source.size >= _LARGE_PICKLE and not pickles.has_joblib_arrays
+        return of_value(lambda: next(values()), is_large)
     if pickles.has_wide_str2 or pickles.shared_memo:  # a column runs across the pickles
         whole = of_value(lambda: shop.strings.settle(list(values(settled=False))))
         contents = of_records(lambda: iter(whole.value()), STREAM)
@@ -192,5 +197,5 @@ def _checkpoint(found: Checkpoint, shop: Workshop) -> Any:
         raise InputError(
             "This is a TorchScript model, which is code. Save its state_dict with torch."
         )
-    decoder = Decoder(found.pickles.source, Rebuilder(shop, Storages(found)))
+    decoder = Decoder(found.pickles.source, Rebuilder(shop, Storages(found, shop)))
     return shop.strings.settle(decoder.load(found.pickles.starts[0]))

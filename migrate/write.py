@@ -12,6 +12,7 @@ from typing import IO, Any, cast
 from fixdata.formats import extensions, progress
 from fixdata.formats.compression import CODECS, Packer
 from fixdata.formats.errors import InputError, OutputError
+from fixdata.formats.limits import FREE_GROWTH
 from fixdata.formats.output import Draft, Outputs
 from fixdata.formats.pickles.stream import Pickles
 from fixdata.formats.source import Joined
@@ -20,6 +21,7 @@ from fixdata.formats.words import child_path
 from fixdata.migrate import schema
 from fixdata.migrate.compare import are_same_batches, first_difference
 from fixdata.migrate.contents import Contents
+from fixdata.migrate.fingerprint import fingerprint
 from fixdata.migrate.forms import grouping, tables
 from fixdata.migrate.forms.batches import in_step, unpacked
 from fixdata.migrate.forms.extent import check_is_tree
@@ -34,6 +36,7 @@ from fixdata.sniff.examine import examine
 from fixdata.sniff.finding import Finding
 
 _END = object()
+_MOST_SHARING = 8
 _OTHER_COUNT = "The output read back with another number of records."
 
 
@@ -146,19 +149,29 @@ class _Job:
         return (group for _, group in groupby(items, shard_of)) if most else iter([items])
 
     def write_values(self, target: ValueTarget) -> None:
-        for value in self._values():
-            with self._next_file() as (draft, file):
-                sidecar = target.write(file, value)
-            with progress.stage("verifying"):
-                _, back = self._read_back(draft, sidecar, as_stream=False)
-                self._compare(value, back.value(), "")
-            self.written.count += _length(value)
-
-    def _values(self) -> Iterator[Any]:
-        contents = self._contents
         if not self._writing.shard_size:
-            yield contents.value()
+            self._write_value(target, self._contents.value, self._contents.forget)
             return
+        for shard in self._value_shards():
+            self._write_value(target, lambda: shard, None)  # noqa: B023 - called at once
+
+    def _write_value(
+        self, target: ValueTarget, value: Callable[[], Any], forget: Callable[[], None] | None
+    ) -> None:
+        with self._next_file() as (draft, file):
+            sidecar = target.write(file, value())
+        self.written.count += _length(value())
+        with progress.stage("verifying"):
+            found, back = self._read_back(draft, sidecar, as_stream=False)
+            most_bytes = _MOST_SHARING * found.source.size + FREE_GROWTH
+            if forget and (expected := fingerprint(value(), most_bytes)):
+                forget()
+                if fingerprint(back.value(), most_bytes) == expected:
+                    return
+            self._compare(value(), back.value(), "")
+
+    def _value_shards(self) -> Iterator[Any]:
+        contents = self._contents
         value = None if contents.is_lazy else contents.value()
         group = contents.grouping()
         by_key = (
@@ -230,6 +243,7 @@ class _Job:
             group["type"] in ("rows", "columns")
             and back.grouping() == group
             and not self._contents.is_lazy
+            and not grouping.is_plain_table(self._contents.value())
         ):
             self._compare(self._contents.value(), back.value(), "")
 

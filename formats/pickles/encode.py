@@ -8,16 +8,40 @@ from __future__ import annotations
 import pickle
 import struct
 from _compat_pickle import REVERSE_IMPORT_MAPPING, REVERSE_NAME_MAPPING
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import FunctionType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 from fixdata.formats.errors import LossError
 from fixdata.formats.pickles.names import portable
 from fixdata.formats.pickles.opcodes import BATCH, EXTENSION_MODULE
 from fixdata.formats.pickles.values import Global, PersistentId, Placeholder, Str2
 
+_FRAME_SIZE = 1 << 16  # a larger value lies between frames
 PythonPickler: Any = pickle._Pickler
+
+
+class _NotBuiltInError(Exception):
+    pass
+
+
+class _Trial(pickle.Pickler):
+    def reducer_override(self, value: Any) -> NoReturn:
+        raise _NotBuiltInError
+
+
+class _Nowhere:
+    def write(self, data: bytes) -> None:
+        pass
+
+
+def is_built_in(value: Any, protocol: int) -> bool:
+    """Whether its pickle names nothing, so that the C pickler can write it, ten times as fast."""
+    try:
+        _Trial(_Nowhere(), protocol).dump(value)
+    except (_NotBuiltInError, RecursionError):
+        return False
+    return True
 
 
 class InertPickler(PythonPickler):  # type: ignore[misc]
@@ -26,6 +50,37 @@ class InertPickler(PythonPickler):  # type: ignore[misc]
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self._globals: dict[tuple[str, str], Global] = {}
+        self._slots = 0
+
+    def unused_slot(self) -> bytes:
+        """The opcode that stores a value to which nothing will refer."""
+        self._slots += 1
+        return bytes(self.put(self._slots - 1))
+
+    def memoize(self, obj: Any) -> None:
+        self.memo[id(obj)] = self._slots, obj
+        self.write(self.unused_slot())
+
+    def save_passing(self, obj: Any) -> None:
+        """For a value that was made only to be written."""
+        self.save(obj)
+        self.memo.pop(id(obj), None)
+
+    def save_chunks(self, size: int, chunks: Iterable[bytes]) -> None:
+        """As one bytes value, to which nothing will refer. From protocol 3 on."""
+        if size < 256:
+            head = pickle.SHORT_BINBYTES + bytes([size])
+        elif size < 2**32:
+            head = pickle.BINBYTES + struct.pack("<I", size)
+        else:
+            head = pickle.BINBYTES8 + struct.pack("<Q", size)
+        if size < _FRAME_SIZE:
+            self.write(head + b"".join(chunks))
+        else:
+            for chunk in chunks:
+                self._write_large_bytes(head, chunk)
+                head = b""
+        self.write(self.unused_slot())
 
     def save_global(self, obj: Any, name: str | None = None) -> None:
         spelt = getattr(obj, "__module__", None) or "", name or obj.__qualname__

@@ -11,11 +11,9 @@ from fixdata.formats.pickles.opcodes import Kind
 from fixdata.formats.pickles.search import Search
 from fixdata.formats.pickles.walk import MISSING_MEMO, FaultError, Memo, Walk
 from fixdata.formats.report import Gap
-from fixdata.formats.runs import ZEROS, Row
+from fixdata.formats.runs import LONG_ZERO_RUN, ZEROS, Row
 from fixdata.formats.source import Source
 
-# Data ends in a few zeros often enough. This many are taken for a power cut's.
-LONG_ZERO_RUN = 64
 # A stream that shares one memo shows it within its first few pickles.
 _SHARING_SHOWS_WITHIN = 8
 

@@ -1,7 +1,8 @@
 # cython: boundscheck=False, wraparound=False
 """Reads tf.train.Example and SequenceExample, a record at a time or straight into columns.
 
-This file is compiled by Cython, and also runs as it is.
+This file is compiled by Cython, and also runs as it is. The parser and its two subclasses are in
+one file so that their calls stay in C.
 """
 
 from __future__ import annotations
@@ -76,6 +77,7 @@ class _Reader:
 
     @cython.final
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def varint(self, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.longlong:
         """Signed. Leaves its end in `self.at`."""
         number: cython.ulonglong = 0
@@ -87,7 +89,7 @@ class _Reader:
             number |= (byte & 127) << shift
             if byte < 128:
                 self.at = at
-                return number
+                return cython.cast(cython.longlong, number)
             shift += 7
         if at >= end or self.data[at] > 127:
             raise NotAnExampleError
@@ -426,7 +428,9 @@ class Column:
     key: bytes
     kind_bits: cython.int
     last_record: cython.Py_ssize_t
-    follower: Column | None  # the feature that came next the last time
+    # The number of the feature that came next the last time. As a reference it could form a
+    # cycle, which would keep the buffers until the collector next runs.
+    follower: cython.Py_ssize_t
     buffer: _Buffer
     # In the latest record: the range that may differ in a like record. If `is_span`, that is
     # all of its values and nothing else; if not, it is the whole feature.
@@ -438,7 +442,7 @@ class Column:
     def __init__(self, key: bytes, keep: bool) -> None:
         self.key, self.name, self.buffer = key, _name(key), _Buffer()
         self.lengths, self.byte_lengths = Sizes(keep), Sizes(keep)
-        self.kind_bits, self.last_record, self.follower = 0, -1, None
+        self.kind_bits, self.last_record, self.follower = 0, -1, -1
 
     @property
     def kinds(self) -> set[int]:
@@ -456,7 +460,9 @@ class Columns(_Reader):
     """Gathers the features of many records. Without `keep`, it notes only kinds and lengths."""
 
     count = cython.declare(cython.Py_ssize_t, visibility="readonly")
-    _by_key: dict[bytes, Column]
+    columns: list[Column] = cython.declare(list, visibility="readonly")
+    _numbers: dict[bytes, Any]
+    _spans: Any = cython.declare(cython.longlong[::1])  # type: ignore[misc]
     _keep: cython.bint
     _opener: Column  # its follower is a record's first feature
     _column: Column
@@ -464,16 +470,12 @@ class Columns(_Reader):
     _features: cython.Py_ssize_t  # in the latest record
 
     def __init__(self, keep: bool) -> None:
-        self.count, self._by_key, self._keep = 0, {}, keep
+        self.count, self.columns, self._numbers, self._keep, self._length = 0, [], {}, keep, 0
         self._column = self._opener = Column(b"", False)
-
-    @property
-    def columns(self) -> list[Column]:
-        return list(self._by_key.values())
 
     def add(self, source: bytes, payloads: Any) -> None:
         """`payloads` are the starts and ends of records in `source`, in turn."""
-        spans: Any = cython.declare(cython.longlong[::1], payloads)  # type: ignore[misc]
+        self._spans = payloads
         index: cython.Py_ssize_t = 0
         last: cython.Py_ssize_t = len(payloads)
         next_search: cython.Py_ssize_t = 0
@@ -482,14 +484,14 @@ class Columns(_Reader):
         self.data = source
         while index < last:
             self._column, self._features = self._opener, 0
-            if self.message(spans[index], spans[index + 1]):
+            if self.message(self._spans[index], self._spans[index + 1]):
                 raise IrregularError
             self._column.lengths.add(self._length, 1)
             times = 0
             if index >= next_search:
-                times = self._like_records(spans, index, last)
+                times = self._like_records(index, last)
                 if times:
-                    self._repeat(spans[index + 2] - spans[index], times)
+                    self._repeat(self._spans[index + 2] - self._spans[index], times)
                 if times < _FEWEST_ALIKE:
                     next_search = index + 2 * _PAUSE
             self.count += 1 + times
@@ -497,25 +499,23 @@ class Columns(_Reader):
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
-    def _like_records(
-        self,
-        spans: cython.longlong[::1],  # type: ignore[type-arg, valid-type]
-        index: cython.Py_ssize_t,
-        last: cython.Py_ssize_t,
-    ) -> cython.Py_ssize_t:
+    def _like_records(self, index: cython.Py_ssize_t, last: cython.Py_ssize_t) -> cython.Py_ssize_t:
         """How many of the next records differ from the latest in their values alone.
 
         Most files have one layout throughout, and comparing it is ten times as fast as parsing it.
         """
-        start: cython.Py_ssize_t = spans[index]
-        size: cython.Py_ssize_t = spans[index + 1] - start
-        if index + 2 * _FEWEST_ALIKE >= last or spans[index + 3] - spans[index + 2] != size:
+        start: cython.Py_ssize_t = self._spans[index]
+        size: cython.Py_ssize_t = self._spans[index + 1] - start
+        if (
+            index + 2 * _FEWEST_ALIKE >= last
+            or self._spans[index + 3] - self._spans[index + 2] != size
+        ):
             return 0
-        stride: cython.Py_ssize_t = spans[index + 2] - start
+        stride: cython.Py_ssize_t = self._spans[index + 2] - start
         store: bytearray = bytearray(b"\xff") * size
         column: Column = self._opener
         for _ in range(self._features):
-            column = column.follower
+            column = self.columns[column.follower]
             store[column.start - start : column.end - start] = bytes(column.end - column.start)
         mask: cython.p_uchar = store
         data: cython.p_const_uchar = self.data
@@ -525,7 +525,7 @@ class Columns(_Reader):
         at: cython.Py_ssize_t
         for index in range(index + 2, last, 2):  # noqa: B020
             other += stride
-            if spans[index] != other or spans[index + 1] != other + size:
+            if self._spans[index] != other or self._spans[index + 1] != other + size:
                 break
             for at in range(size):
                 differences |= (data[start + at] ^ data[other + at]) & mask[at]
@@ -541,7 +541,7 @@ class Columns(_Reader):
         start: cython.Py_ssize_t
         size: cython.Py_ssize_t
         for _ in range(self._features):
-            self._column = column = column.follower
+            self._column = column = self.columns[column.follower]
             start, size = column.start, column.end - column.start
             if column.is_span:
                 self._length = 0
@@ -557,10 +557,10 @@ class Columns(_Reader):
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=False)
-    def _is_key(self, known: bytes, key: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.bint:
-        if len(known) != end - key:
+    def _is_key(self, known: Column, key: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.bint:
+        if len(known.key) != end - key:
             return False
-        text: cython.p_const_uchar = known
+        text: cython.p_const_uchar = known.key
         index: cython.Py_ssize_t
         for index in range(end - key):  # noqa: SIM110 - a generator is not compiled away
             if text[index] != self.data[key + index]:
@@ -573,12 +573,14 @@ class Columns(_Reader):
         self, key: cython.Py_ssize_t, key_end: cython.Py_ssize_t, of_lists: cython.bint
     ) -> cython.int:
         self._column.lengths.add(self._length, 1)
-        column: Column | None = self._column.follower
-        if column is None or not self._is_key(column.key, key, key_end):
+        number: cython.Py_ssize_t = self._column.follower
+        if number < 0 or not self._is_key(self.columns[number], key, key_end):
             name = self.source[key:key_end]
-            if name not in self._by_key:
-                self._by_key[name] = Column(name, self._keep)
-            column = self._column.follower = self._by_key[name]
+            if name not in self._numbers:
+                self.columns.append(Column(name, self._keep))
+                self._numbers[name] = len(self._numbers)
+            number = self._column.follower = self._numbers[name]
+        column: Column = self.columns[number]
         if of_lists or column.last_record == self.count:
             raise IrregularError
         column.last_record = self.count

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -12,6 +13,7 @@ import numpy as np
 from fixdata.migrate.forms import leaves
 from fixdata.migrate.forms.leaves import NUMBER_DTYPES, Header
 from fixdata.migrate.rebuild.arrays import SMALL_FLOATS, Array
+from fixdata.migrate.rebuild.mapped import SMALL_ARRAY, converted, in_memory, stacked
 
 Shape = tuple[int, ...]
 LENGTHS = "_lengths"
@@ -34,9 +36,7 @@ def stored(
     kind = header["type"]
     if kind in ("array", "scalar"):
         first = np.asarray(values[0])
-        array = (
-            np.stack([np.asarray(value) for value in values], dtype=first.dtype) if shape else first
-        )
+        array = stacked(values) if shape else first
         form, array = _held(header, array.reshape(shape + first.shape), store)
         return form, array, None
     if kind == "int":
@@ -57,11 +57,11 @@ def _held(header: Header, array: Array, store: Store) -> tuple[Header, Array]:
     if store.holds(dtype):
         return header, array
     if dtype.name in SMALL_FLOATS:
-        return header | {"as": "cast"}, array.astype("f4")
+        return header | {"as": "cast"}, converted(array, "f4")
     if dtype.kind in "mM" or store.holds(dtype.newbyteorder("<")):
         wider = "i8" if dtype.kind in "mM" else dtype.newbyteorder("<")
-        return header | {"as": "cast"}, array.astype(wider)
-    data = np.frombuffer(array.tobytes(), "u1").reshape(*array.shape, dtype.itemsize)
+        return header | {"as": "cast"}, converted(array, wider)
+    data = np.ndarray((*array.shape, dtype.itemsize), "u1", converted(array, dtype))
     return header | {"as": "bytes"}, data
 
 
@@ -89,9 +89,11 @@ def restored(
         if form.get("as") == "bytes":
             array = np.ascontiguousarray(array).view(dtype).reshape(array.shape[:-1])
         elif form.get("as") == "cast":
-            array = array.astype(dtype)
+            array = converted(array, dtype)
         if array.shape[: len(shape)] != shape:
             raise ValueError("an array has another length")
+        if array.nbytes < SMALL_ARRAY * math.prod(shape):  # too small to be read one by one
+            array = in_memory(array)
         places = np.ndindex(*shape)
         return [leaves.in_class(form, array[(*at, ...)], plain_tensors) for at in places]
     if lengths is None:

@@ -5,18 +5,20 @@ This file is compiled by Cython, and also runs as it is.
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import cython
 import numpy as np
 
+from fixdata.formats.errors import LimitError
 from fixdata.formats.limits import FREE_GROWTH, check_depth, check_expansion, limits
 from fixdata.formats.words import child_path
 from fixdata.migrate.forms.loss import Losses
 from fixdata.migrate.forms.parts import key_text, split
 
 _ARRAY = cython.declare(object, np.ndarray)
-_SMALL = cython.declare(cython.longlong, FREE_GROWTH)
+_TINY = 4096
 _SHALLOW = 32
 _NODE_BYTES = 64  # what one more value costs, beside its data
 
@@ -40,45 +42,54 @@ def _leaf_bytes(value: Any) -> cython.longlong:
     if type(value) is dict or type(value) is list or type(value) is tuple:
         return -1
     if isinstance(value, _ARRAY):
-        return -1 if value.dtype.hasobject else value.nbytes  # type: ignore[no-any-return]
+        return -1 if value.dtype.hasobject else value.nbytes
     return len(value) if isinstance(value, (str, bytes)) else -1
 
 
 @cython.cfunc
 @cython.exceptval(-1, check=False)
-def _small_size(value: Any, overhead: cython.longlong, levels: cython.int) -> cython.longlong:
-    """More than _SMALL for a value that is large or deep. Any other needs no record of sharing."""
+def _size_up_to(
+    value: Any, most: cython.longlong, overhead: cython.longlong, levels: cython.int
+) -> cython.longlong:
+    """Keeps no record of what is shared. More than `most` for a value that is large or deep."""
     size: cython.longlong = _leaf_bytes(value)
     if size >= 0:
         return overhead + size
     if levels < 0:
-        return _SMALL + 1
+        return most + 1
     if type(value) is dict:
-        value = list(value.values())
+        value = value.values()
     elif type(value) is not list and type(value) is not tuple:
         parts = split(value)
         value = parts.children if parts else ()
     size = overhead + 8 * len(value)
     for child in value:
-        if size > _SMALL:
+        if size > most:
             break
         if not _is_atom(child):
-            size += _small_size(child, overhead, levels - 1)
+            size += _size_up_to(child, most - size, overhead, levels - 1)
     return size
 
 
 class _Measure:
-    def __init__(self, overhead: int) -> None:
-        self._overhead = overhead
+    """Values of up to `tiny` bytes are not remembered, and add nothing to `distinct`."""
+
+    def __init__(self, overhead: int, tiny: int) -> None:
+        self._overhead, self._tiny, self._deepest = overhead, tiny, limits().max_depth
         self._sizes: dict[int, int] = {}
         self._alive: list[Any] = []
         self.distinct = 0
 
     def size(self, value: Any, depth: int) -> int:
+        size: int  # Python's, since shared parts can take it beyond 64 bits
         if id(value) in self._sizes:
             if self._sizes[id(value)] < 0:
                 raise _CycleError
             return self._sizes[id(value)]
+        if self._tiny:
+            size = _size_up_to(value, self._tiny, self._overhead, self._deepest - depth)
+            if size <= self._tiny:
+                return size
         self._alive.append(value)
         if (data := _leaf_bytes(value)) >= 0:
             size = own = self._overhead + data
@@ -106,15 +117,41 @@ class _Measure:
 
 def check_is_tree(value: Any, losses: Losses, path: str = "", overhead: int = _NODE_BYTES) -> int:
     """Refuses cycles, and shared references that multiply. Gives the tree's rough size in bytes."""
-    size = _small_size(value, overhead, min(_SHALLOW, limits().max_depth))
-    if size <= _SMALL:
+    size = _size_up_to(value, FREE_GROWTH, overhead, min(_SHALLOW, limits().max_depth))
+    if size <= FREE_GROWTH:
         return size
-    measure = _Measure(overhead)
     try:
-        large = measure.size(value, 0)
+        return _checked_size(_Measure(overhead, _TINY), value, losses, path)
+    except LimitError:  # its tiny parts may make up the difference
+        return _checked_size(_Measure(overhead, 0), value, losses, path)
+
+
+def in_runs(records: Iterable[Any], most: cython.longlong, losses: Losses) -> Iterator[list[Any]]:
+    """Checks each record, and gives them in lists of about `most` bytes."""
+    levels: cython.int = min(_SHALLOW, limits().max_depth)
+    index: cython.longlong = 0
+    size: cython.longlong = 0
+    own: cython.longlong
+    run: list[Any] = []
+    for record in records:
+        own = 0 if _is_atom(record) else _size_up_to(record, most, _NODE_BYTES, levels)
+        if own > most:
+            own = min(most, check_is_tree(record, losses, str(index)))
+        index, size = index + 1, size + own + 32
+        run.append(record)
+        if size >= most:
+            yield run
+            run, size = [], 0
+    if run:
+        yield run
+
+
+def _checked_size(measure: _Measure, value: Any, losses: Losses, path: str) -> int:
+    try:
+        size = measure.size(value, 0)
     except _CycleError as error:
         for key in reversed(error.keys):
             path = child_path(path, key_text(key))
         raise losses.refuse(path, "refers back to a container that it is in") from None
-    check_expansion(measure.distinct, large, "Writing out its shared references")
-    return large
+    check_expansion(measure.distinct, size, "Writing out its shared references")
+    return size

@@ -10,6 +10,7 @@ import numpy as np
 
 from fixdata.migrate.forms import leaves, parts, tables
 from fixdata.migrate.forms.leaves import Header
+from fixdata.migrate.rebuild.mapped import rows_of
 
 STREAM: Header = {"type": "stream"}
 SINGLE: Header = {"type": "single"}  # a value without records, written as one
@@ -38,7 +39,7 @@ def records_of(value: Any) -> Iterator[Any]:
         rows = zip(*map(records_of, split.children), strict=True)
         return (dict(zip(split.keys or (), row, strict=True)) for row in rows)
     if kind == "rows":
-        return iter(np.asarray(value))
+        return rows_of(np.asarray(value))
     return iter([value] if kind == "single" else value)
 
 
@@ -64,6 +65,12 @@ def gathered(grouping: Header, records: Iterable[Any], plain_tensors: bool) -> A
     for key, column in zip(keys, columns, strict=True):
         array[key] = column
     return leaves.in_class(grouping["of"], array, plain_tensors)
+
+
+def is_plain_table(value: Any) -> bool:
+    """An array of numbers, or a dict or tuple of them: equal rows always gather into it again."""
+    columns = value.values() if type(value) is dict else value if type(value) is tuple else [value]
+    return all(type(one) is np.ndarray and one.dtype.kind in "biuf" for one in columns)
 
 
 def _has_rows(value: Any) -> bool:

@@ -5,6 +5,7 @@ Arrow's own pandas metadata is for other readers: it forgets too much, and is no
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -44,18 +45,19 @@ def _note(values: Any) -> Header:
     return note
 
 
-def from_parquet(table: Any, notes: Header) -> Any:
-    if not notes:
-        return table.to_pandas(ignore_metadata=True)
+def from_parquet(read_column: Callable[[int], Any], count: int, notes: Header) -> Any:
+    """Only one of Arrow's `count` columns is in memory at a time."""
     expect(notes["type"] == "DataFrame", "it is not a DataFrame")
-    held, index = table.columns, None
+    held, index = list(range(count)), None
     name, *others = notes.get("index", {"names": [None]})["names"]
     if "range" in notes:
         index = pandas().RangeIndex(*notes["range"], name=from_literal(name))
     else:  # Arrow puts the levels last
         first = len(held) - 1 - len(others)
         held = held[first:] + held[:first]
-    arrays = [_restored(note, column) for note, column in zip(notes["stored"], held, strict=True)]
+    arrays = [
+        _restored(note, read_column(at)) for note, at in zip(notes["stored"], held, strict=True)
+    ]
     return assembled(notes, notes["keys"], arrays, index)
 
 

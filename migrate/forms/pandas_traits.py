@@ -13,6 +13,8 @@ from fixdata.migrate.forms.pandas_columns import values_of
 from fixdata.migrate.rebuild.extras import pandas
 from fixdata.migrate.rebuild.zones import name_of_zone
 
+_WIDE = 256  # with more columns, a copy of all costs less than a look at each
+
 
 class _Equal:
     """Has a part compared by its own `==`, whatever its type."""
@@ -32,7 +34,7 @@ def traits_of(value: Any) -> Any:
         if isinstance(value, pd.Series):
             return shared, value.name, values_of(value)
         kinds = set(value.dtypes)
-        if len(kinds) == 1 and isinstance(kinds.pop(), np.dtype):  # may be very wide
+        if value.shape[1] > _WIDE and len(kinds) == 1 and isinstance(kinds.pop(), np.dtype):
             return shared, value.columns, value.to_numpy()
         return shared, value.columns, [values_of(column) for _, column in value.items()]
     if isinstance(value, pd.Index):

@@ -16,13 +16,13 @@ from fixdata.migrate.rebuild.extras import UnsupportedError
 from fixdata.migrate.rebuild.sparse import CLASSES
 
 __all__ = [
-    "are_same",
     "from_parquet",
     "is_frame",
     "is_sparse",
     "join",
     "notes_for_parquet",
     "split",
+    "traits",
 ]
 
 
@@ -56,12 +56,8 @@ def join(header: Header, keys: Sequence[Any] | None, children: Sequence[Any]) ->
         raise ValueError(str(error)) from error
 
 
-def are_same(one: Any, other: Any) -> bool | None:
-    """Whether two values of one type are equal; None if they are not pandas' or scipy's."""
-    from fixdata.migrate.compare import first_difference  # which calls this for what they hold
-
-    if not (is_sparse(one) or _is_pandas(one)):
-        return None
-    traits = sparse_parts.traits_of if is_sparse(one) else traits_of
-    ours = traits(one)
-    return None if ours is None else first_difference(ours, traits(other)) is None
+def traits(value: Any) -> Any:
+    """Plain values that are equal only if two of these are; None where `==` will do."""
+    if is_sparse(value):
+        return sparse_parts.traits_of(value)
+    return traits_of(value) if _is_pandas(value) else None

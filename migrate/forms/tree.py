@@ -9,6 +9,8 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from itertools import chain, groupby
+from operator import itemgetter
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -48,10 +50,11 @@ class Flattener(_Naming):
         return self._column([value], (), "", "")
 
     def _column(self, values: Sequence[Any], shape: Shape, name: str, path: str) -> Header:
-        present = [value is not None for value in values]
-        if not any(present):
+        kinds = set(map(type, values))
+        if kinds <= {NoneType}:
             return NONE
-        if not all(present):
+        if NoneType in kinds:
+            present = [value is not None for value in values]
             return self._partly(values, present, shape, name, path, "nullable")
         header = leaves.header_of(values[0])
         if header is not None and _are_like_leaves(values):
@@ -60,6 +63,8 @@ class Flattener(_Naming):
             if lengths is not None:
                 self.arrays[self._member(name, columns.LENGTHS)] = lengths
             return form
+        if shape and kinds == {dict} and (names := _same_names(values)):
+            return parts.DICT | {"fields": self._same_fields(values, names, shape, name, path)}
         split = parts.split_alike(values)
         if split is not None and (joint := self._containers(split, shape, name, path)):
             return joint
@@ -105,7 +110,9 @@ class Flattener(_Naming):
         length = len(split[0].children)
         if any(len(one.children) != length for one in split):
             return None
-        items = list(chain.from_iterable(one.children for one in split))
+        items = split[0].children
+        if len(split) > 1:
+            items = list(chain.from_iterable(one.children for one in split))
         is_record = header["type"] == "tuple" or header.get("holds") == "args"
         is_record &= length <= LONGEST_RECORD and not self._store.stacks_tuples
         if not items or _can_stack(items, only_scalars=is_record):
@@ -118,6 +125,16 @@ class Flattener(_Naming):
             for at in range(length)
         ]
         return header | {"positions": _run_lengths(each)}
+
+    def _same_fields(
+        self, values: Sequence[Any], keys: tuple[str, ...], shape: Shape, name: str, path: str
+    ) -> list[Any]:
+        """As `_fields`, with only one column in memory at a time."""
+        places = ((key, self._within(name, key), child_path(path, key)) for key in keys)
+        return [
+            [key, self._column(list(map(itemgetter(key), values)), shape, *place)]
+            for key, *place in places
+        ]
 
     def _fields(self, split: list[Parts], shape: Shape, name: str, path: str) -> list[Any] | None:
         by_key: dict[Any, dict[int, Any]] = {}
@@ -152,9 +169,20 @@ def _path_of(column: str, index: int, shape: Shape) -> str:
     return "/".join(places.pop(0) if step == "*" else step for step in steps)
 
 
+def _same_names(dicts: Sequence[dict[Any, Any]]) -> tuple[str, ...]:
+    """The keys, if they are text and all have the same."""
+    keys = tuple(dicts[0])
+    are_names = set(map(type, keys)) == {str}
+    return keys if are_names and all(map(keys.__eq__, map(tuple, dicts))) else ()
+
+
 def _are_like_leaves(values: Sequence[Any]) -> bool:
     header = leaves.header_of(values[0])
-    if header is None or any(leaves.header_of(value) != header for value in values):
+    if header is None:
+        return False
+    if "dtype" not in header:
+        return len(set(map(type, values))) == 1
+    if any(leaves.header_of(value) != header for value in values):
         return False
     return header["type"] != "array" or all(value.shape == values[0].shape for value in values)
 
@@ -166,11 +194,15 @@ def _are_mixed_numbers(values: Sequence[Any]) -> bool:
 
 
 def _can_stack(items: Sequence[Any], only_scalars: bool = False) -> bool:
-    items = [item for item in items if item is not None] if not only_scalars else items
+    kinds = set(map(type, items))
+    if NoneType in kinds and not only_scalars:
+        items = [item for item in items if item is not None]
     if not items or _are_like_leaves(items):
         return not only_scalars or not isinstance(items[0], np.ndarray)
     if only_scalars:
         return False
+    if kinds == {dict}:
+        return True
     split = parts.split_alike(items)
     if split is None:
         return _are_mixed_numbers(items)
@@ -230,6 +262,8 @@ class Restorer(_Naming):
         if "item" in form:
             length = form["length"]
             items = self._column(form["item"], (*shape, length), name)
+            if count == 1 and kind == "list":
+                return [items]
             rows = (items[row * length : (row + 1) * length] for row in range(count))
             return [parts.join(form, None, row) for row in rows]
         if "positions" in form:
@@ -252,8 +286,16 @@ class Restorer(_Naming):
         return [(values.pop(),) if is_there else () for is_there in present]
 
     def _mappings(self, form: Header, shape: Shape, name: str) -> list[Any]:
+        fields = form["fields"]
+        if fields and all(field["type"] != "optional" for _, field in fields):
+            names = [parts.from_literal(literal) for literal, _ in fields]
+            held_by_key = [
+                self._column(field, shape, self._within(name, key))
+                for key, (_, field) in zip(names, fields, strict=True)
+            ]
+            return [parts.join(form, names, row) for row in zip(*held_by_key, strict=True)]
         rows: list[tuple[list[Any], list[Any]]] = [([], []) for _ in range(math.prod(shape))]
-        for literal, field in form["fields"]:
+        for literal, field in fields:
             key = parts.from_literal(literal)
             if field["type"] == "optional":
                 column = self._partly(field, self._within(name, key))

@@ -7,11 +7,12 @@ import re
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fixdata.formats.dtypes import is_shape
 from fixdata.formats.pickles import names
 from fixdata.formats.pickles.values import Global, Placeholder
+from fixdata.migrate.rebuild.mapped import Array as Array
+from fixdata.migrate.rebuild.mapped import chunks
 from fixdata.migrate.rebuild.workshop import (
     KEEP,
     ON_ARRAY_STATE,
@@ -21,7 +22,6 @@ from fixdata.migrate.rebuild.workshop import (
     on_state,
 )
 
-Array = NDArray[Any]
 CLASSES: dict[str, type[Array]] = {
     **dict.fromkeys((names.NDARRAY, "numpy.memmap", "numpy.core.memmap.memmap"), np.ndarray),
     **dict.fromkeys(
@@ -117,7 +117,7 @@ def array_of(shop: Workshop, shape: Any, dtype: Any, fortran: Any, data: Any) ->
             expect(all(isinstance(item, tuple | str | float | None) for item in data), "a bad item")
             array = np.array(data, dtype)
         return np.asarray(array.reshape(shape), order=order)
-    data = shop.raw(data)
+    data = data if type(data) is memoryview else shop.raw(data)
     expect(len(data) == count * dtype.itemsize, "its data does not fit its shape and dtype")
     if not data:
         return np.zeros(shape, dtype)
@@ -132,8 +132,8 @@ def _check_text(array: Array) -> None:
     """numpy crashes on a character beyond Unicode, but only when it is looked at."""
     for name in array.dtype.names or ():
         _check_text(array[name])
-    if array.dtype.kind == "U" and array.nbytes:
-        characters = np.frombuffer(array.tobytes(), f"{array.dtype.byteorder}u4")
+    for chunk in chunks(array) if array.dtype.kind == "U" and array.nbytes else ():
+        characters = np.frombuffer(chunk, f"{array.dtype.byteorder}u4")
         expect(characters.max() <= 0x10FFFF, "its text is not Unicode")
 
 

@@ -57,8 +57,8 @@ def tensor(array: Any, origin: str = "torch", plain: bool = False) -> Array:
 class Storages:
     """Answers the persistent ids of one checkpoint. Tensors that share a storage still do."""
 
-    def __init__(self, checkpoint: torch.Checkpoint) -> None:
-        self._checkpoint = checkpoint
+    def __init__(self, checkpoint: torch.Checkpoint, shop: Workshop) -> None:
+        self._checkpoint, self._shop = checkpoint, shop
         self._loaded: dict[str, Array] = {}
 
     def __call__(self, key: Any) -> Any:
@@ -67,7 +67,7 @@ class Storages:
             is_class = type(key) is tuple and len(key) > 1 and key[0] in ("module", b"module")
             return key[1] if is_class else PersistentId(key)
         if storage.key not in self._loaded:
-            data = self._checkpoint.data[storage.key].contents()
+            data = self._shop.data(self._checkpoint.data[storage.key])
             array = np.frombuffer(data, dtype_named(storage.dtype))
             self._loaded[storage.key] = (
                 array.byteswap() if self._checkpoint.is_big_endian else array

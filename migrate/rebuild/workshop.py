@@ -6,10 +6,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fixdata.formats.limits import check_expansion
+from fixdata.migrate.rebuild.mapped import data_of
 from fixdata.migrate.rebuild.strings import Python2Strings
 
 if TYPE_CHECKING:
     from fixdata.formats.pickles.decode import Decoder
+    from fixdata.formats.source import Source
     from fixdata.migrate.options import Reading
 
 Recipe = Callable[..., Any]
@@ -71,6 +73,10 @@ class Workshop:
     def earn(self, nbytes: int) -> None:
         """For input that lies outside the file."""
         self._size += nbytes
+
+    def data(self, source: Source) -> bytearray | memoryview:
+        """For an array whose bytes lie in a file as they are."""
+        return data_of(source, must_own=self.reading.for_caller)
 
     def raw(self, value: object) -> bytes | bytearray:
         """An argument that is binary data, even if Python 2 wrote it as a str."""

@@ -14,6 +14,7 @@ from fixdata.formats.pickles import names
 from fixdata.formats.pickles.decode import Decoder
 from fixdata.formats.pickles.inline import ALIGNMENT_KEY
 from fixdata.formats.pickles.values import Placeholder
+from fixdata.formats.source import spool
 from fixdata.migrate.rebuild.arrays import Array, array_of, as_class
 from fixdata.migrate.rebuild.side_files import side_file
 from fixdata.migrate.rebuild.workshop import KEEP, Workshop, expect, on_state
@@ -26,7 +27,7 @@ def read_array(shop: Workshop, decoder: Decoder, start: int) -> Any:
     layout = header.layout
     if layout.dtype.has_objects:
         return decoder.beside(source).load(header.data_start)
-    data = source.slice(header.data_start, header.data_end).contents()
+    data = shop.data(source.slice(header.data_start, header.data_end))
     try:
         dtype = np.lib.format.descr_to_dtype(header.descr)
         return array_of(shop, layout.shape, dtype, layout.fortran, data)
@@ -54,7 +55,7 @@ def _inline(shop: Workshop, target: Placeholder, state: Any) -> Any:
     if fields.get(ALIGNMENT_KEY) is not None:
         start += 1 + decoder.source.read(start, 1)[0]
     decoder.position = start + math.prod(shape) * dtype.itemsize
-    data = decoder.source.slice(start, decoder.position).contents()
+    data = shop.data(decoder.source.slice(start, decoder.position))
     array = array_of(shop, shape, dtype, shop.text(fields["order"]) == "F", data)
     return _unwrapped(shop, array, fields.get("subclass"))
 
@@ -67,7 +68,8 @@ def _beside(shop: Workshop, target: Placeholder, state: Any) -> Any:
         arrays = npy.survey(source)
         if arrays.gaps or not arrays.count:
             raise DamagedError(f"The side file {name} is damaged. Repair it first.")
-        array = read_array(shop, shop.decoder.beside(source), 0)
+        # The copy stays open for as long as an array lies over it.
+        array = read_array(shop, shop.decoder.beside(spool(source.chunks())), 0)
     return _unwrapped(shop, array, fields.get("subclass"))
 
 
@@ -81,6 +83,6 @@ def _packed_beside(shop: Workshop, target: Placeholder, state: Any) -> Any:
         if not unpacked or unpacked.state != "intact":
             raise DamagedError(f"The side file {name} is damaged.")
     shape, dtype, fortran = fields["state"][1:4]
-    array = array_of(shop, shape, dtype, fortran, unpacked.source.contents())
+    array = array_of(shop, shape, dtype, fortran, shop.data(unpacked.source))
     in_class = as_class(array, fields["init_args"][0])  # here joblib.load keeps a matrix one
     return array if in_class is KEEP else in_class

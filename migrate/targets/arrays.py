@@ -19,11 +19,11 @@ from fixdata.migrate.forms.columns import Store
 from fixdata.migrate.forms.extent import check_is_tree
 from fixdata.migrate.forms.leaves import Header
 from fixdata.migrate.rebuild.arrays import SMALL_FLOATS, Array, dtype_named
+from fixdata.migrate.rebuild.mapped import data_of, is_fortran, write_data
 from fixdata.migrate.rebuild.tensors import tensor
 from fixdata.migrate.targets.base import ValueTarget
 
 _LONGEST_ZIP_COMMENT = 0xFFFF
-_CHUNK = 1 << 24
 
 
 def _numpy_holds(dtype: np.dtype[Any]) -> bool:
@@ -41,23 +41,12 @@ STORES = {
 }
 
 
-def _write_data(file: IO[bytes], array: Array) -> None:
-    if array.nbytes <= _CHUNK or array.size == 1:
-        file.write(array.tobytes())
-    elif len(array) == 1:
-        _write_data(file, array[0])
-    else:
-        rows = max(1, _CHUNK // (array.nbytes // len(array)))
-        for start in range(0, len(array), rows):
-            _write_data(file, array[start : start + rows])
-
-
 def _write_npy(file: IO[bytes], array: Array) -> None:
-    fortran = array.flags.f_contiguous and not array.flags.c_contiguous
+    fortran = is_fortran(array)
     dtype = array.dtype if array.dtype.names else np.dtype(array.dtype.str)  # without metadata
     layout = ArrayLayout(Dtype(dtype.name, dtype.itemsize), array.shape, fortran)
     file.write(npy.header_bytes(np.lib.format.dtype_to_descr(dtype), layout))
-    _write_data(file, array.T if fortran else array)
+    write_data(file, array.T if fortran else array)
 
 
 class _Arrays(ValueTarget):
@@ -118,7 +107,7 @@ class Safetensors(_Arrays):
         entries = [(name, array.dtype.name, array.shape, array.nbytes) for name, array in ordered]
         file.write(safetensors.header(entries, metadata, list(arrays)))
         for _, array in ordered:
-            _write_data(file, array)
+            write_data(file, array)
 
 
 def restore(stored: Header, arrays: Mapping[str, Array], plain_tensors: bool) -> Any:
@@ -135,7 +124,7 @@ def read_safetensors(source: Source, plain_tensors: bool) -> Any:
     arrays = {}
     for name, stored in tensors.items():
         try:
-            array = np.frombuffer(stored.data.contents(), dtype_named(stored.dtype))
+            array = np.frombuffer(data_of(stored.data, plain_tensors), dtype_named(stored.dtype))
             arrays[name] = array.reshape(stored.shape)
         except ValueError as error:
             raise DamagedError(f"The data of {name} does not fit its shape and dtype.") from error

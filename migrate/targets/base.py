@@ -12,7 +12,7 @@ from fixdata.migrate import schema
 from fixdata.migrate.contents import Contents, of_records
 from fixdata.migrate.forms import fields, grouping
 from fixdata.migrate.forms.batches import BATCH_BYTES, Batch, bytes_held, packed
-from fixdata.migrate.forms.extent import check_is_tree
+from fixdata.migrate.forms.extent import check_is_tree, in_runs
 from fixdata.migrate.forms.leaves import Header
 from fixdata.migrate.forms.loss import Losses
 from fixdata.migrate.forms.parts import LIST
@@ -49,16 +49,7 @@ class RecordTarget(Target):
         return self.contents.batches() or self._packed(self.contents.records())
 
     def _packed(self, records: Iterable[Any]) -> Iterator[Batch]:
-        run: list[Any] = []
-        size = 0
-        for index, record in enumerate(records):
-            size += 8 + check_is_tree(record, self.losses, str(index))
-            run.append(record)
-            if size >= BATCH_BYTES:
-                yield packed(run)
-                run, size = [], 0
-        if run:
-            yield packed(run)
+        return map(packed, in_runs(records, BATCH_BYTES, self.losses))
 
     def _first_pass(self) -> Iterator[Batch]:
         return self.batches()

@@ -123,9 +123,10 @@ class Frame(ValueTarget):
                 table = pa.Table.from_pandas(value)
             stored = schema.new("parquet", pandas=tables.notes_for_parquet(value))
             metadata = table.schema.metadata | {schema.MARKER.encode(): schema.dumps(stored)}
-            pq.write_table(
-                table.replace_schema_metadata(metadata), file, compression=_compression(self)
-            )
+            table = table.replace_schema_metadata(metadata)
+            pq.write_table(table, file, compression=_compression(self))
+            del table
+            pa.default_memory_pool().release_unused()
         except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
             reason = "; ".join(map(str, error.args))
             raise self.losses.refuse("", f"is a DataFrame that Arrow rejects ({reason})") from error

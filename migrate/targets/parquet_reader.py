@@ -90,7 +90,12 @@ def _without_schema(file: Any) -> Contents:
 
 
 def _frame(file: Any, notes: Any) -> Any:
+    def checked(data: Any) -> Any:
+        data.validate(full=True)
+        return data
+
     with _reading(), schema.fitting():
-        table = file.read(use_threads=False)
-        table.validate(full=True)
-        return tables.from_parquet(table, notes)
+        if not notes:
+            return checked(file.read(use_threads=False)).to_pandas(ignore_metadata=True)
+        count = len(file.schema_arrow)
+        return tables.from_parquet(lambda at: checked(file.reader.read_column(at)), count, notes)

@@ -1,0 +1,183 @@
+"""Records as columns give what the same records give one at a time."""
+
+import copy
+import pickle
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from helpers import Transition, same, steps, unpickle, write
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+import fixdata
+from fixdata.migrate.compare import are_same_batches
+from fixdata.migrate.forms import fields
+from fixdata.migrate.forms.batches import Loose, Members, Numbers, in_step, packed, unpacked
+from fixdata.migrate.forms.loss import Losses
+from fixdata.migrate.targets import arrow_batches, base, parquet_reader
+
+DTYPES = st.sampled_from(["?", "u1", "i2", "u8", "f2", "f4", "f8", ">f4", "c8", "M8[s]"])
+# Each draws a strategy, so that the records of one list are mostly alike.
+LEAF_KINDS = st.one_of(
+    st.sampled_from(
+        [
+            st.booleans(),
+            st.integers(-5, 5),
+            st.integers(-(2**64), 2**64),
+            st.floats(),
+            st.floats(width=32),
+            st.text(max_size=3),
+            st.binary(max_size=3),
+            st.none() | st.integers(0, 9),
+            st.integers(0, 9) | st.floats(),
+        ]
+    ),
+    DTYPES.map(lambda dtype: arrays.from_dtype(np.dtype(dtype))),
+    st.builds(arrays.arrays, DTYPES, arrays.array_shapes(min_dims=0, min_side=0, max_side=3)),
+    DTYPES.map(lambda dtype: arrays.arrays(dtype, st.integers(0, 2))),
+)
+KINDS = st.recursive(
+    LEAF_KINDS,
+    lambda inner: st.one_of(
+        inner.map(lambda item: st.lists(item, max_size=3)),
+        st.tuples(inner, inner).map(lambda pair: st.tuples(*pair)),
+        st.tuples(inner, inner).map(lambda pair: st.tuples(*pair).map(list)),
+        st.dictionaries(st.sampled_from("abc"), inner).map(st.fixed_dictionaries),
+        inner.map(lambda item: st.fixed_dictionaries({"a": item}, optional={"b": item})),
+    ),
+    max_leaves=4,
+)
+RECORDS = KINDS.flatmap(lambda kind: st.lists(kind, min_size=1, max_size=6))
+
+
+def inferred(batches):
+    losses = Losses("parquet", allowed=True)
+    form = fields.infer(batches, losses)
+    facts = ("seen", "is_utf8", "is_float32", "is_finite", "lowest", "highest", "path")
+    each = [[getattr(field, fact) for fact in facts] for field in form.everywhere()]
+    return form.to_json(), each, losses.warnings
+
+
+@settings(max_examples=300)
+@given(RECORDS, st.integers(0, 6))
+def test_packing_changes_neither_the_values_nor_their_form(records, middle):
+    batch = packed(records)
+    middle = min(middle, len(batch))
+    halves = [batch.part(0, middle), batch.part(middle, len(batch))]
+    assert same(list(unpacked(halves)), records)
+    assert inferred(halves) == inferred([Loose(records)])
+
+
+@settings(max_examples=200)
+@given(KINDS.flatmap(lambda kind: st.tuples(*[st.lists(kind, min_size=2, max_size=2)] * 2)))
+def test_batches_are_the_same_only_if_their_values_are(pair):
+    one, other = pair
+    assert are_same_batches(packed(one), packed(copy.deepcopy(one)))
+    if are_same_batches(packed(one), packed(other)):
+        assert repr(one) == repr(other) or same(one, other)
+
+
+@settings(max_examples=120)
+@given(records=RECORDS)
+def test_parquet_gives_the_records_back_or_refuses(records, tmp_path):
+    source = write(tmp_path / "a.pkl", pickle.dumps(records))
+    try:
+        fixdata.convert(source, tmp_path / "a.parquet", force=True)
+    except fixdata.LossError as error:
+        assert "does not come back" not in str(error) or not isinstance(packed(records), Numbers)
+    else:
+        back, first = fixdata.load(tmp_path / "a.parquet"), fixdata.load(source)
+        assert same(back, first) or repr(back) == repr(first)  # one NaN is as good as another
+
+
+def test_alike_records_are_packed_all_the_way_down():
+    batch = packed(steps(5))
+    assert isinstance(batch, Members)
+    assert batch.columns["state"].array.shape == (5, 2, 2)
+    assert batch.columns["frames"].items.array.shape == (10, 3)
+    assert not any(isinstance(column, Loose) for column in batch.columns.values())
+
+
+def test_batches_of_other_lengths_are_brought_in_step():
+    def batches(*lengths):
+        numbers = iter(range(99))
+        return iter([Loose([next(numbers) for _ in range(length)]) for length in lengths])
+
+    pairs = [(a.values(), b.values()) for a, b in in_step(batches(3, 0, 2), batches(1, 5))]
+    assert pairs == [([0], [0]), ([1, 2], [1, 2]), ([3, 4], [3, 4]), ([], [5])]
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr(base, "BATCH_BYTES", 5000)
+    monkeypatch.setattr(parquet_reader, "BATCH_BYTES", 7000)
+
+
+@pytest.mark.usefixtures("small_batches")
+@pytest.mark.parametrize("as_stream", [False, True])
+def test_many_batches_make_one_table(as_stream, tmp_path):
+    records = steps(200)
+    records[150]["reward"] = None
+    del records[170]["id"]
+    blob = b"".join(map(pickle.dumps, records)) if as_stream else pickle.dumps(records)
+    assert fixdata.convert(write(tmp_path / "a.pkl", blob), "a.parquet").kept == 200
+    assert pq.ParquetFile("a.parquet").num_row_groups > 10
+    assert same(fixdata.load("a.parquet"), records)
+    table = pq.read_table("a.parquet")
+    assert table["state"].to_pylist() == [record["state"].tolist() for record in records]
+    assert table["done"].to_pylist() == [record["done"] for record in records]
+
+
+@pytest.mark.usefixtures("small_batches")
+def test_a_refusal_names_the_place_in_a_later_batch(tmp_path):
+    records = steps(200)
+    records[133]["frames"][1] = "none"
+    with pytest.raises(fixdata.LossError, match="at 133/frames/1 has several types"):
+        fixdata.convert(write(tmp_path / "a.pkl", pickle.dumps(records)), "a.parquet")
+
+
+def test_named_tuples_come_back_from_columns(tmp_path):
+    records = [Transition(np.full(2, n, "f4"), n, n / 2) for n in range(9)]
+    source = write(tmp_path / "a.pkl", pickle.dumps(records))
+    assert isinstance(packed(fixdata.load(source)), Members)
+    fixdata.convert(source, "a.parquet")
+    fixdata.convert("a.parquet", "b.pkl")
+    assert same(unpickle("b.pkl"), records)
+
+
+def test_a_fault_in_writing_a_column_is_caught(tmp_path, monkeypatch):
+    nested = arrow_batches._nested
+
+    def spoilt(array, kind):
+        if array.dtype == "f4" and array.ndim == 1:
+            array = array.copy()
+            array[-1] += 1
+        return nested(array, kind)
+
+    monkeypatch.setattr(arrow_batches, "_nested", spoilt)
+    with pytest.raises(fixdata.LossError, match="at 19/state does not come back"):
+        fixdata.convert(write(tmp_path / "a.pkl", pickle.dumps(steps(20))), "a.parquet")
+    assert not (tmp_path / "a.parquet").exists()
+
+
+@pytest.mark.usefixtures("small_batches")
+def test_parquet_from_elsewhere_reads_as_pyarrow_reads_it():
+    count = 300
+    table = pa.table(
+        {
+            "small": pa.array(range(count), pa.int16()),
+            "large": pa.array([2**63 + n for n in range(count)], pa.uint64()),
+            "half": pa.array([n / 4 for n in range(count)], pa.float32()),
+            "flag": [n % 3 == 0 for n in range(count)],
+            "name": ["é" * (n % 4) for n in range(count)],
+            "gaps": [None if n == 200 else n for n in range(count)],
+            "lists": [[{"x": n, "y": [b"a"] * at} for at in range(n % 3)] for n in range(count)],
+        }
+    )
+    pq.write_table(table, "a.parquet", row_group_size=170)
+    assert same(fixdata.load("a.parquet"), table.to_pylist())
+    fixdata.convert("a.parquet", "b.parquet")
+    assert pq.read_table("b.parquet").to_pylist() == table.to_pylist()

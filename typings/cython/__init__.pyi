@@ -1,0 +1,29 @@
+# What the compiled modules use of Cython, as what it stands for when they run uncompiled.
+# Cython's own annotations leave `exceptval` untyped, and do not let a pointer take bytes.
+import builtins
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, overload
+
+_T = TypeVar("_T")
+
+compiled: bool
+bint: TypeAlias = bool
+int: TypeAlias = builtins.int
+longlong: TypeAlias = builtins.int
+ulonglong: TypeAlias = builtins.int
+Py_ssize_t: TypeAlias = builtins.int
+p_const_uchar: TypeAlias = Any
+p_uchar: TypeAlias = bytearray
+uchar: Any  # it is subscripted, to make arrays
+
+def ccall(function: _T) -> _T: ...
+def cclass(kind: _T) -> _T: ...
+def cfunc(function: _T) -> _T: ...
+def final(part: _T) -> _T: ...
+def inline(function: _T) -> _T: ...
+def exceptval(value: builtins.int = ..., *, check: bool) -> Callable[[_T], _T]: ...
+def cast(kind: type[_T], value: object) -> _T: ...
+@overload
+def declare(kind: type[object], value: Callable[..., Any]) -> Any: ...
+@overload
+def declare(kind: type[_T], value: object = ..., *, visibility: str = ...) -> _T: ...
