@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from _thread import allocate_lock
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -24,17 +25,38 @@ class Limits:
     @contextmanager
     def applied(self) -> Iterator[None]:
         """Also gives Python room to recurse as deeply as values may be nested."""
-        token, room = _current.set(self), sys.getrecursionlimit()
-        sys.setrecursionlimit(max(room, _FRAMES_PER_LEVEL * self.max_depth))
+        token, frames = _current.set(self), _FRAMES_PER_LEVEL * self.max_depth
+        _room.claim(frames)
         try:
             yield
         except RecursionError:
             raise too_deep() from None
         finally:
-            sys.setrecursionlimit(room)
+            _room.release()
             _current.reset(token)
 
 
+class _RecursionRoom:
+    """The recursion limit belongs to the process, so the last thread to leave restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._before = allocate_lock(), 0, 0
+
+    def claim(self, frames: int) -> None:
+        with self._lock:
+            now = sys.getrecursionlimit()
+            sys.setrecursionlimit(max(now, frames))
+            self._before = self._before if self._users else now
+            self._users += 1
+
+    def release(self) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                sys.setrecursionlimit(self._before)
+
+
+_room = _RecursionRoom()
 _current: ContextVar[Limits] = ContextVar("limits")
 _DEFAULTS = Limits()
 
