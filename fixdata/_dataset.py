@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fixdata import _jobs, _plan
 from fixdata._settings import limits_from
 from fixdata.api import Path
-from fixdata.formats import extensions
+from fixdata.formats import extensions, places
 from fixdata.formats.errors import DamagedError, Error, InputError, UsageError
 from fixdata.formats.tfrecord import example, features
 from fixdata.formats.tfrecord.stream import Records
@@ -39,6 +39,11 @@ def dataset(paths: Path | Iterable[Path], **limits: int) -> tf.data.Dataset:
     named = [os.fspath(one) for one in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not named:
         raise UsageError("dataset needs at least one path.")
+    for url in filter(places.is_remote, named):
+        raise UsageError(
+            f"dataset takes local paths, not {url}, since TensorFlow opens the files itself. "
+            "Copy them here first, or use fixdata.records."
+        )
     settings = _jobs.Settings(limits_from(limits))
     try:
         import tensorflow as tf
@@ -68,7 +73,7 @@ def dataset(paths: Path | Iterable[Path], **limits: int) -> tf.data.Dataset:
         return {**context, **{keys[name]: value for name, value in steps.items()}}
 
     # Absolute, because they are opened later, when the working folder may be another.
-    names = [os.fsencode(os.path.abspath(path)) for path, _ in files]
+    names = [os.fsencode(os.path.abspath(places.plain(path))) for path, _ in files]
     each_file = tf.data.Dataset.from_tensor_slices((names, [codec for _, codec in files]))
     records = each_file.flat_map(tf.data.TFRecordDataset)
     parsed = records.map(tf.autograph.experimental.do_not_convert(parse), tf.data.AUTOTUNE)
@@ -79,10 +84,14 @@ def _payloads(
     paths: Sequence[str], settings: _jobs.Settings, files: list[tuple[str, str]]
 ) -> Generator[bytes]:
     """Holds one file open at a time, and adds each to `files` with its compression."""
-    for one in _plan.distinct(_plan.find(paths, ())):
+    from fixdata._find import find_once
+
+    for one in find_once([_plan.argument(path) for path in paths], ()):
         known = _jobs.Progress(one.path)
         try:
             with _jobs.reporting(known, settings), ExitStack() as stack:
+                if one.failure:
+                    raise InputError(one.failure)
                 found = _jobs.examined(stack, known)
                 if one.in_folder and not _may_be_a_shard(found, one.path):
                     continue

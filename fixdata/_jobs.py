@@ -7,11 +7,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from fixdata.formats import extensions
+from fixdata.formats import extensions, places
 from fixdata.formats.errors import Error, InputError, UsageError
 from fixdata.formats.limits import Limits
 from fixdata.formats.output import Guard
-from fixdata.formats.places import open_source
 from fixdata.formats.report import Report
 from fixdata.formats.words import counted
 from fixdata.migrate.options import Reading, Writing
@@ -34,6 +33,11 @@ class Task:
     path: str
     output: str | None = None
     in_folder: bool = False  # found by walking, not named
+    failure: Error | None = None  # known from planning
+    is_beside: bool = False  # a folder is being repaired without -o
+    # For another process, which has not seen the whole batch:
+    protected: tuple[str, ...] = ()  # names that the task might write, and that are inputs
+    existing: tuple[str, ...] | None = None  # of a task run again: those there before its first run
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,11 @@ class Settings:
             raise UsageError(
                 "--decode has no use with --to tfrecord, which copies payloads unchanged."
             )
+
+    @property
+    def extension(self) -> str | None:
+        """Of the outputs; None where the format stays."""
+        return self.writing.extension if self.writing else None
 
 
 class Progress:
@@ -81,7 +90,7 @@ def reporting(known: Progress, settings: Settings) -> Iterator[None]:
 
 
 def examined(stack: ExitStack, known: Progress, quick: bool = False) -> Finding:
-    source = stack.enter_context(open_source(known.report.path))
+    source = stack.enter_context(places.open_source(known.report.path, head_only=quick))
     known.update(size=source.size)
     found = glance(source) if quick else examine(source)
     known.report = describe(found, known.report.path, source.size)
@@ -123,7 +132,7 @@ def opened(stack: ExitStack, known: Progress, task: Task, settings: Settings) ->
         known.update(skipped=NOT_DATA)
         return None
     known.update(advice=[], load_with=None)
-    result = open_contents(found, task.path, settings.reading, settings.choices)
+    result = open_contents(found, places.plain(task.path), settings.reading, settings.choices)
     if result.mended:
         note_repair(known, found, result.mended)
     return result

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import glob
-import os
+import re
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -17,8 +16,10 @@ from fixdata._jobs import (
     reporting,
     sniff,
 )
+from fixdata._output_files import is_up_to_date, shard_files
+from fixdata.formats import places
 from fixdata.formats.errors import DamagedError, Error, InputError, OutputError
-from fixdata.formats.output import Guard, Outputs
+from fixdata.formats.output import Outputs
 from fixdata.formats.report import Report
 from fixdata.formats.words import listed
 from fixdata.migrate.merge import merged
@@ -55,6 +56,8 @@ def merge(tasks: list[Task], settings: Settings) -> list[Report]:
         for task, known in zip(tasks, knowns, strict=True):
             try:
                 with reporting(known, settings):
+                    if task.failure:
+                        raise task.failure
                     if one := opened(stack, known, task, settings):
                         inputs.append((known, one))
             except Error as error:
@@ -95,7 +98,12 @@ def _resumed(tasks: list[Task], settings: Settings) -> list[Report]:
     """The reports, if --resume finds nothing to do."""
     paths, writing = [task.path for task in tasks], _writing(settings)
     done = _up_to_date(paths, tasks[0].output or "", writing) if settings.resume else []
-    if not done or any(map(settings.guard.protecting(*paths).is_input, done)):
+    guard = settings.guard
+    if (
+        not done
+        or any(map(guard.is_own, done))
+        or any(map(guard.protecting(*paths).is_input, done))
+    ):
         return []
     facts = {"skipped": UP_TO_DATE, "advice": [], "load_with": None, **_places(done, writing)}
     reports = (sniff(task, replace(settings, quick=True)) for task in tasks)
@@ -103,23 +111,26 @@ def _resumed(tasks: list[Task], settings: Settings) -> list[Report]:
 
 
 def _first_shards(output: str) -> list[str]:
-    """The first file of each set of shards for this output, the newest first."""
-    found = glob.glob(shard_path(glob.escape(output), 0, "[0-9]" * 5))
-    return sorted(found, key=os.path.getmtime, reverse=True)
+    """The first file of each set of shards for this output."""
+    first = shard_path(output, 0, "#####").rpartition("#####")
+    pattern = re.compile(f"{re.escape(first[0])}[0-9]{{5}}{re.escape(first[2])}")
+    try:
+        return list(filter(pattern.fullmatch, shard_files(output)))
+    except OSError:
+        return []
 
 
 def _up_to_date(paths: list[str], output: str, writing: Writing) -> list[str]:
     """The files of an earlier run, if they are all there and no older than any input."""
     files = [output]
     if writing.shard_size:
-        first = _first_shards(output)
-        total = int(first[0].rpartition("-of-")[2][:5]) if first else 1
+        try:
+            newest = max(_first_shards(output), key=places.modified)
+        except (OSError, ValueError):  # there is none
+            return []
+        total = int(newest.rpartition("-of-")[2][:5])
         files = [shard_path(output, index, total) for index in range(total)]
-    try:
-        newest = max(os.stat(path).st_mtime_ns for path in paths)
-        return files if all(os.stat(file).st_mtime_ns >= newest for file in files) else []
-    except OSError:
-        return []
+    return files if is_up_to_date(files, paths) else []
 
 
 def _write(
@@ -129,6 +140,8 @@ def _write(
     guard = settings.guard.protecting(*(known.report.path for known, _ in inputs))
     if not writing.shard_size:
         guard.check(output)
+    elif "://" in output and "://" not in shard_path(output, 0, 1):
+        raise OutputError(f"Shards need a folder, and {output} names none. Choose another -o.")
     if settings.dry_run:
         for known, _ in inputs:
             known.update(output=output)
@@ -141,7 +154,7 @@ def _write(
         )
 
     contents = merged(sources, settings.reading, writing) if is_merge else sources[0].contents
-    with Outputs(Guard(guard.force, is_input)) as outputs:
+    with Outputs(replace(guard, is_input=is_input)) as outputs:
         written = write(contents, output, writing, outputs)
         lines = _lines_for(written, writing)
         outputs.publish()
@@ -162,8 +175,9 @@ def _write(
 def _lines_for(written: Written, writing: Writing) -> str | None:
     if written.first is None:
         raise OutputError("Nothing was written.")
-    if len(written.paths) > 1:
-        return f"import fixdata\ndata = [fixdata.load(path) for path in {written.paths!r}]"
+    names = [places.plain(path) for path in written.paths]
+    if len(names) > 1:
+        return f"import fixdata\ndata = [fixdata.load(path) for path in {names!r}]"
     if writing.to == "jsonl":
-        return f"import fixdata\ndata = fixdata.load({written.paths[0]!r})"
+        return f"import fixdata\ndata = fixdata.load({names[0]!r})"
     return lines_that_load(written.first, written.paths[0])

@@ -9,6 +9,7 @@ from dataclasses import replace
 from fixdata._jobs import (
     INTACT,
     NOT_DATA,
+    UP_TO_DATE,
     Progress,
     Settings,
     Task,
@@ -16,11 +17,12 @@ from fixdata._jobs import (
     is_bystander,
     note_repair,
     reporting,
+    sniff,
 )
-from fixdata.formats import extensions, progress
-from fixdata.formats.errors import DamagedError, InputError
+from fixdata._output_files import is_up_to_date
+from fixdata.formats import extensions, places, progress
+from fixdata.formats.errors import DamagedError, InputError, OutputError
 from fixdata.formats.output import Outputs
-from fixdata.formats.places import open_source
 from fixdata.formats.report import Report
 from fixdata.formats.words import counted
 from fixdata.repair.mend import mend, partial_bytes, write_mended
@@ -33,6 +35,8 @@ _WORTH_A_HINT = 1 << 16
 
 
 def repair(task: Task, settings: Settings) -> Report:
+    if task.is_beside and (skipped := _done_before(task, settings)):
+        return skipped
     if settings.writing is not None:
         from fixdata._migrate_job import migrate
 
@@ -81,10 +85,37 @@ def repair(task: Task, settings: Settings) -> Report:
     return known.report
 
 
+def _done_before(task: Task, settings: Settings) -> Report | None:
+    """A folder that was repaired before holds the outputs, which are now among the inputs."""
+    output = task.output or ""
+    stem = extensions.split_name(os.path.basename(task.path))[0]
+    is_earlier_output = settings.writing is not None and stem.endswith(".repaired")
+    if not is_earlier_output and not settings.guard.is_input(output):
+        return None
+    report = sniff(task, settings)
+    if report.skipped:
+        return report
+    if is_earlier_output and report.state in ("intact", "unchecked"):
+        return replace(report, skipped=INTACT)
+    if is_earlier_output or (settings.writing is None and not report.damage):
+        return None
+    report = replace(report, advice=[], load_with=None)
+    is_current = not settings.guard.force and is_up_to_date([output], [task.path])
+    if is_current and sniff(Task(output), settings).state in ("intact", "unchecked"):
+        return replace(report, skipped=UP_TO_DATE, output=output)
+    to = ("--to", settings.writing.to) if settings.writing else ()
+    return report.failed(
+        OutputError(
+            f"{output} is an input here, and inputs are never changed. To replace it, run: "
+            + advice.command("repair", task.path, *to, "--force")
+        )
+    )
+
+
 def _copy_schema(path: str, output: str, mended: Mended, outputs: Outputs) -> None:
     beside = path + extensions.SCHEMA_SUFFIX
-    if os.path.isfile(beside) and mended.noun == "record":
-        with open_source(beside) as source:
+    if places.is_file(beside) and mended.noun == "record":
+        with places.open_source(beside) as source:
             draft = outputs.draft(output + extensions.SCHEMA_SUFFIX)
             draft.file.writelines(source.chunks())
             draft.finish()

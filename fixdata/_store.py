@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from fixdata._settings import writing_from
 from fixdata.api import Path
-from fixdata.formats import extensions
+from fixdata.formats import extensions, places
 from fixdata.formats.errors import OutputError, UsageError
 from fixdata.migrate.options import EXTENSIONS
 
@@ -69,7 +69,12 @@ def cached(path: Path) -> Callable[[Callable[_Arguments, _Result]], Callable[_Ar
     """
     if not isinstance(path, str | os.PathLike):
         raise UsageError('cached takes a path, as in @fixdata.cached("train.pkl").')
-    named = os.fspath(path)
+    named = places.plain(os.fspath(path))
+    if places.is_remote(named):
+        raise UsageError(
+            f"cached takes a local path, not {named}: reading a cache can run code from it. "
+            "fixdata.save and fixdata.load take URLs."
+        )
     target = extensions.suggested_format(named) or "pickle"
     if target not in EXTENSIONS or target in _WITHOUT_AN_END:
         usable = ".pkl, .joblib, .npy, .npz, .safetensors or .parquet"

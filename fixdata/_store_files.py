@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import os
 import pickle
 import shutil
 import sys
@@ -16,11 +15,10 @@ import numpy as np
 
 from fixdata import _jobs, api
 from fixdata._settings import limits_from
-from fixdata.formats import compression
+from fixdata.formats import compression, places
 from fixdata.formats.errors import DamagedError, Error, LossError, OutputError
-from fixdata.formats.output import Draft, Guard, Outputs
+from fixdata.formats.output import Draft, Guard, Outputs, kind_of_output
 from fixdata.formats.pickles import stream
-from fixdata.formats.places import open_source
 from fixdata.formats.source import Memory, Source
 from fixdata.formats.zips import crc32
 from fixdata.migrate.contents import Contents, of_value
@@ -75,7 +73,7 @@ def write_cache(value: Any, path: str, writing: Writing) -> None:
 def read_cache(path: str, writing: Writing) -> Any:
     if writing.to not in PICKLE_TARGETS:
         return api.load(path, False, max_expansion=_OWN_DATA["max_expansion"])
-    with open_source(path) as source:
+    with places.open_source(path) as source:
         with limits_from(_OWN_DATA).applied():
             found = _whole_pickles(source, compression.detect(source.read(0, 16)))
         if found.count != 1:
@@ -94,14 +92,15 @@ def _stock_module(writing: Writing) -> Any:
 class _Replacements(Outputs):
     def draft(self, path: str) -> Draft:
         made = super().draft(path)
-        with suppress(OSError):  # a private file stays private
-            shutil.copymode(path, made.temporary)
+        if made.temporary:
+            with suppress(OSError):  # a private file stays private
+                shutil.copymode(places.plain(path), made.temporary)
         return made
 
 
 @contextmanager
 def _replacing(path: str, limits: Mapping[str, int]) -> Iterator[Outputs]:
-    if os.path.exists(path) and not os.path.isfile(path):
+    if kind_of_output(path) not in (None, places.FILE) and places.identity(path):
         raise OutputError(f"{path} exists and is not a regular file.")
     settings = _jobs.Settings(limits_from({**_OWN_DATA, **limits}))
     with _jobs.reporting(_jobs.Progress(path), settings), _Replacements(Guard(True)) as outputs:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import io
-import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing, suppress
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -17,7 +16,7 @@ from fixdata._jobs import Settings, Task
 from fixdata._settings import limits_from, reading_from, writing_from
 from fixdata._terminal import as_json, is_failure, visible
 from fixdata.formats.compression import CODECS
-from fixdata.formats.errors import UsageError
+from fixdata.formats.errors import Error, InputError, OutputError, UsageError
 from fixdata.formats.limits import Limits
 from fixdata.formats.output import Guard
 from fixdata.formats.report import Report
@@ -70,6 +69,7 @@ _many = _stacked(
     click.option(
         "-j", "--jobs", type=int, default=1, metavar="N", help="Files at a time; -1 for all cores."
     ),
+    click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster."),
     _common,
 )
 _writes = _stacked(
@@ -89,48 +89,88 @@ class _Call:
     """The arguments that all commands over many files share."""
 
     verb: str
-    paths: tuple[str, ...]
+    arguments: list[_plan.Argument]
     include: tuple[str, ...]
     jobs: int
+    scheduler: str | None
     json_lines: bool
     limits: Limits
 
     @classmethod
     def of(
-        cls, verb: str, paths: Any, include: Any, jobs: int, json_lines: bool, **limits: int
+        cls,
+        verb: str,
+        paths: Any,
+        include: Any,
+        jobs: int,
+        scheduler: str | None,
+        json_lines: bool,
+        **limits: int,
     ) -> _Call:
         if jobs == 0:
             raise UsageError("-j cannot be 0.")
-        return cls(verb, paths, include, jobs, json_lines, limits_from(limits))
+        if scheduler == "":
+            raise UsageError("--scheduler takes an address, such as tcp://127.0.0.1:8786.")
+        arguments = [_plan.argument(path) for path in paths]
+        return cls(verb, arguments, include, jobs, scheduler, json_lines, limits_from(limits))
 
-    def planned(self, output: str | None, settings: Settings) -> tuple[list[Task], Settings]:
-        extension = settings.writing.extension if settings.writing else None
-        found = _plan.distinct(_plan.find(self.paths, self.include, output))
-        settings = replace(
-            settings, guard=Guard(settings.guard.force, _plan.clashes_with_inputs(found))
-        )
-        if _plan.is_one_file(self.paths):
-            return [
-                Task(self.paths[0], _plan.output_for(self.paths[0], output, extension))
-            ], settings
-        if output is not None and os.path.isfile(output):
-            raise UsageError(f"With several inputs, -o is a folder, and {output} is a file.")
+    @property
+    def is_one_file(self) -> bool:
+        return len(self.arguments) == 1 and self.arguments[0].is_file
 
-        def is_data(one: _plan.Found) -> bool:
-            task = Task(one.path, in_folder=True)
-            return not _batch.attempt(_jobs.sniff, task, replace(settings, quick=True)).skipped
+    def only_task(self) -> Task:
+        path, _, failure = self.arguments[0]
+        return Task(path, failure=InputError(failure) if failure else None)
 
-        return _plan.mirrored(found, output, extension, is_data), settings
+    def write(self, job: _batch.Job, output: str | None, settings: Settings) -> None:
+        if self.is_one_file:
+            self.run(job, [_with_output(self.only_task(), output, settings.extension)], 1, settings)
+        else:
+            from fixdata._mirror import Mirror
 
-    def finish(self, reports: Iterable[Report], total: int | None, dry_run: bool = False) -> None:
+            plan = Mirror(self.arguments, self.include, output, settings)
+            guard = replace(settings.guard, is_input=plan.is_input)
+            self.run(job, plan.tasks(), plan.count, replace(settings, guard=guard))
+
+    def run(
+        self, job: _batch.Job, tasks: Iterable[Task], total: int | None, settings: Settings
+    ) -> None:
+        if self.scheduler:
+            from fixdata import _cluster
+
+            reports = _cluster.run(job, tasks, settings, self.scheduler)
+        elif self.jobs != 1:
+            from fixdata import _pool
+
+            reports = _pool.run(job, tasks, settings, self.jobs)
+        else:
+            reports = (_batch.attempt(job, task, settings) for task in tasks)
+        self.finish(reports, total, settings.dry_run)
+
+    def merge(self, output: str, settings: Settings) -> None:
+        from fixdata._find import find_once
+
+        whole = _with_output(Task("merged"), output, settings.extension)
+        tasks = [
+            one.task(whole.output, whole.failure) for one in find_once(self.arguments, self.include)
+        ]
+        if self.scheduler:
+            from fixdata import _cluster
+
+            reports = _cluster.run(None, tasks, settings, self.scheduler)
+        else:
+            reports = _batch.attempt_merge(tasks, settings)
+        self.finish(reports, 1, settings.dry_run)
+
+    def finish(self, reports: Generator[Report], total: int | None, dry_run: bool) -> None:
         """Prints the reports as they come, and exits."""
-        is_batch, failed, seen = not _plan.is_one_file(self.paths), False, False
+        is_batch, failed, seen = not self.is_one_file, False, False
         renderer = None
         if not self.json_lines:
             from fixdata._render import Renderer
 
             renderer = Renderer(self.verb, dry_run)
-        with _progress.shown(total) as file_done:
+        with closing(reports), _progress.shown(total) as file_done:
             for report in reports:
                 failed, seen = failed or is_failure(report, self.verb), True
                 with file_done():
@@ -143,6 +183,15 @@ class _Call:
         if not seen:
             click.echo("No files found.", err=True)
         sys.exit(int(failed or not seen))
+
+
+def _with_output(task: Task, output: str | None, extension: str | None) -> Task:
+    try:
+        if not task.failure:
+            return replace(task, output=_plan.output_for(task.path, output, extension))
+    except OutputError as error:
+        return replace(task, failure=error)
+    return task
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -171,9 +220,14 @@ def sniff(quick: bool, **shared: Any) -> None:
     fixdata sniff data/ --include '*.pkl' --json
     """
     call = _Call.of("sniff", **shared)
-    tasks = (Task(one.path, None, one.in_folder) for one in _plan.find(call.paths, call.include))
-    reports = _batch.run(_jobs.sniff, tasks, Settings(call.limits, quick), call.jobs)
-    call.finish(reports, 1 if _plan.is_one_file(call.paths) else None)
+    settings = Settings(call.limits, quick)
+    if call.is_one_file:
+        call.run(_jobs.sniff, [call.only_task()], 1, settings)
+    else:
+        from fixdata._find import find
+
+        tasks = (one.task() for one in find(call.arguments, call.include))
+        call.run(_jobs.sniff, tasks, None, settings)
 
 
 @commands.command()
@@ -252,8 +306,7 @@ def repair(
     settings = Settings(
         call.limits, choices=choices, writing=writing, guard=Guard(force), dry_run=dry_run
     )
-    tasks, settings = call.planned(output, settings)
-    call.finish(_batch.run(_repair_job.repair, tasks, settings, call.jobs), len(tasks), dry_run)
+    call.write(_repair_job.repair, output, settings)
 
 
 @commands.command()
@@ -303,7 +356,7 @@ def migrate(
         rest.pop(name) for name in ("protocol", "compress", "shard_size", "allow_lossy")
     ]
     call = _Call.of("migrate", **rest)
-    is_file = merge or _plan.is_one_file(call.paths)
+    is_file = merge or call.is_one_file
     writing = writing_from(
         _plan.target_of(output, to, is_file), output if is_file else None, *format_options
     )
@@ -316,24 +369,9 @@ def migrate(
         resume=resume,
     )
     if merge:
-        call.finish(
-            _merge(call, _plan.output_for("merged", output, writing.extension), settings),
-            1,
-            dry_run,
-        )
-    tasks, settings = call.planned(output, settings)
-    call.finish(_batch.run(_migrate_job.migrate, tasks, settings, call.jobs), len(tasks), dry_run)
-
-
-def _merge(call: _Call, output: str, settings: Settings) -> Iterator[Report]:
-    from fixdata import _migrate_job
-
-    found = _plan.distinct(_plan.find(call.paths, call.include))
-    tasks = [Task(one.path, output, one.in_folder) for one in found]
-    try:
-        yield from _migrate_job.merge(tasks, settings) if tasks else ()
-    except Exception as error:
-        yield from (_batch.bug_report(task.path, error) for task in tasks)
+        call.merge(output, settings)
+    else:
+        call.write(_migrate_job.migrate, output, settings)
 
 
 def _allow_many_open_files() -> None:
@@ -353,9 +391,9 @@ def main() -> None:
     _allow_many_open_files()
     try:
         commands(prog_name="fixdata", standalone_mode=False)
-    except UsageError as error:
+    except Error as error:
         click.echo(f"Error: {visible(str(error))}", err=True)
-        sys.exit(2)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
     except click.ClickException as error:
         message = io.StringIO()
         error.show(message)

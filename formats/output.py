@@ -7,10 +7,11 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from types import TracebackType
 from typing import IO
 
+from fixdata.formats import places
 from fixdata.formats.errors import OutputError
 from fixdata.formats.source import File, Source
 
@@ -20,13 +21,28 @@ if sys.platform != "win32":
 TEMPORARY_SUFFIX = ".fixdata-tmp"
 
 
-def identity(path: str) -> int | None:
-    """The same number for every name of one file; None if there is no such file."""
+def _never(path: str) -> bool:
+    return False
+
+
+def cannot_write(path: str, error: OSError) -> OutputError:
+    return OutputError(f"Cannot write {path}: {error.strerror or error}.")
+
+
+def kind_of_output(path: str) -> str | None:
+    if places.is_web(path):
+        raise OutputError(f"Cannot write {path}: A web address can only be read.")
     try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_dev << 128 | status.st_ino
+        return places.kind(path)
+    except OSError as error:
+        raise cannot_write(path, error) from error
+
+
+def temporary_name(path: str) -> str:
+    """The same in every run, so that the next run clears what a killed one left."""
+    folder, name = os.path.split(places.plain(path))
+    tag = zlib.crc32(os.fsencode(name))
+    return os.path.join(folder, f".{name[:40]}.{tag:08x}{TEMPORARY_SUFFIX}")
 
 
 @dataclass(frozen=True)
@@ -34,38 +50,48 @@ class Guard:
     """What may be replaced: an existing file only with `force`, and an input never."""
 
     force: bool = False
-    is_input: Callable[[str], bool] = field(default=lambda path: False)
+    is_input: Callable[[str], bool] = _never
+    is_own: Callable[[str], bool] = _never  # written by a lost attempt at this very task
 
     def check(self, path: str) -> None:
-        if not os.path.lexists(path):
+        kind = kind_of_output(path)
+        if kind is None:
             return
         if self.is_input(path):
             raise OutputError(
                 f"{path} is an input, and inputs are never changed. Name another output with -o."
             )
-        if os.path.exists(path) and not os.path.isfile(path):
+        if kind != places.FILE and places.identity(path):  # a broken link has none
             raise OutputError(f"{path} exists and is not a regular file. Choose another -o.")
-        if not self.force:
+        if not self.force and not self.is_own(path):
             raise OutputError(f"{path} exists. Add --force to replace it, or choose another -o.")
 
     def protecting(self, *paths: str) -> Guard:
-        known = {identity(path) for path in paths} - {None}
-        return Guard(self.force, lambda path: identity(path) in known or self.is_input(path))
+        known = {places.identity(path) for path in paths} - {None}
+        return replace(
+            self, is_input=lambda path: places.identity(path) in known or self.is_input(path)
+        )
 
 
 class Draft:
-    """A file being written. It has no final name until `Outputs.publish`."""
+    """A file being written, on this machine. It has no final name until `Outputs.publish`."""
 
     def __init__(self, path: str, guard: Guard) -> None:
         self.path = path
-        folder, name = os.path.split(path)
-        # The same name in every run, so that the next run clears what a killed one left.
-        tag = zlib.crc32(os.fsencode(name))
-        self.temporary = os.path.join(folder, f".{name[:40]}.{tag:08x}{TEMPORARY_SUFFIX}")
+        self.temporary: str | None = None
+        self.file: IO[bytes]
+        if places.is_remote(path):
+            import tempfile
+
+            # It has no name, so not even `kill -9` leaves it behind.
+            self.file = tempfile.TemporaryFile()  # noqa: SIM115 - closed by Outputs
+            return
+        self.temporary = temporary_name(path)
+        os.makedirs(os.path.dirname(self.temporary) or ".", exist_ok=True)
         while guard.is_input(self.temporary):  # someone is rescuing what a killed run left
             self.temporary += TEMPORARY_SUFFIX
-        _clear_abandoned(self.temporary, path)
-        self.file: IO[bytes] = open(self.temporary, "x+b")  # noqa: SIM115 - closed by Outputs
+        _clear_abandoned(self.temporary, path, wait=guard.is_own(path))
+        self.file = open(self.temporary, "x+b")  # noqa: SIM115 - closed by Outputs
         _hold(self.file)
 
     def finish(self) -> Source:
@@ -93,16 +119,15 @@ class Outputs:
         for draft in self._drafts:
             with suppress(OSError):
                 draft.file.close()
-            with suppress(OSError):
-                os.unlink(draft.temporary)
+            if draft.temporary:
+                with suppress(OSError):
+                    os.unlink(draft.temporary)
         if isinstance(error, OSError):
-            cause = error.strerror or error
-            raise OutputError(f"Cannot write {self._current}: {cause}.") from error
+            raise cannot_write(self._current, error) from error
 
     def draft(self, path: str) -> Draft:
         self._current = path
         self._guard.check(path)
-        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
         self._drafts.append(Draft(path, self._guard))
         return self._drafts[-1]
 
@@ -115,15 +140,25 @@ class Outputs:
         """Names the drafts, last first: a file's companions are there before it is."""
         for draft in self._drafts:
             self._guard.check(draft.path)
-        folders = {os.path.dirname(draft.path) or "." for draft in self._drafts}
+        if self._drafts and places.is_remote(self._drafts[0].path):
+            from fixdata.formats import remote_output
+
+            self._current = self._drafts[0].path
+            remote_output.publish(self._drafts[::-1], self._retired)
+        else:
+            self._rename()
+
+    def _rename(self) -> None:
+        folders = {os.path.dirname(places.plain(draft.path)) or "." for draft in self._drafts}
         for path in self._retired:
-            os.unlink(path)
+            os.unlink(places.plain(path))
         while self._drafts:
             draft = self._drafts[-1]
             self._current = draft.path
             if sys.platform == "win32":  # an open file cannot be renamed there
                 draft.file.close()
-            os.replace(draft.temporary, draft.path)
+            assert draft.temporary
+            os.replace(draft.temporary, places.plain(draft.path))
             self._drafts.pop().file.close()
         for folder in folders:
             with suppress(OSError), _opened(folder) as descriptor:  # not every system can
@@ -139,11 +174,11 @@ def _opened(folder: str) -> Iterator[int]:
         os.close(descriptor)
 
 
-def _hold(file: IO[bytes]) -> bool:
+def _hold(file: IO[bytes], wait: bool = False) -> bool:
     """Locks a draft until it is closed. False if a living process has it."""
     if sys.platform != "win32":
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         except BlockingIOError:
             return False
         except OSError:  # a file system without locks
@@ -151,9 +186,9 @@ def _hold(file: IO[bytes]) -> bool:
     return True
 
 
-def _clear_abandoned(temporary: str, path: str) -> None:
+def _clear_abandoned(temporary: str, path: str, wait: bool) -> None:
     with suppress(FileNotFoundError):
         with open(temporary, "rb") as old:
-            if not _hold(old):
+            if not _hold(old, wait):
                 raise OutputError(f"Another fixdata is writing {path}.")
         os.unlink(temporary)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from fixdata.formats import extensions
 from fixdata.formats.errors import InputError
-from fixdata.formats.places import open_source
+from fixdata.formats.places import is_file, open_source
 from fixdata.migrate.forms.leaves import Header
 
 VERSION = 1
@@ -39,7 +38,7 @@ def loads(text: str | bytes | None) -> Header | None:
 
 
 def beside(path: str | None) -> Header | None:
-    if path is None or not os.path.isfile(path + SUFFIX):
+    if path is None or not is_file(path + SUFFIX):
         return None
     with open_source(path + SUFFIX) as source:
         return loads(source.read(0, source.size))

@@ -6,7 +6,7 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from fixdata.formats import extensions, npy, npz
+from fixdata.formats import extensions, npy, npz, places
 from fixdata.formats.pickles.stream import Pickles
 from fixdata.formats.pickles.view import View
 from fixdata.formats.tfrecord.stream import Records
@@ -44,7 +44,7 @@ def command(verb: str, path: str, *options: str) -> str:
 
 
 def migrate_command(path: str, extension: str, *options: str) -> str:
-    folder, name = os.path.split(path)
+    folder, name = places.home_of(path)
     output = os.path.join(folder, f"{extensions.split_name(name)[0].lstrip('-')}.new{extension}")
     return command("migrate", path, "-o", output, *options)
 

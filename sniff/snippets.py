@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from textwrap import indent
 
-from fixdata.formats import npy, npz
+from fixdata.formats import npy, npz, places
 from fixdata.formats.pickles.stream import Pickles
 from fixdata.formats.tfrecord import example, features
 from fixdata.formats.tfrecord.stream import Records
@@ -13,32 +14,43 @@ from fixdata.sniff.finding import Finding
 from fixdata.sniff.needs import Needs, is_installed
 
 _TF_TYPES = {example.BYTES: "tf.string", example.FLOAT: "tf.float32", example.INT64: "tf.int64"}
-_OTHER_LOADERS = {
-    "parquet": "import pyarrow.parquet\ndata = pyarrow.parquet.read_table({!r})",
-    "safetensors": "import fixdata\ndata = fixdata.load({!r})",
-}
 
 
 def load_with(
     found: Finding, path: str, needs: Needs, sample: features.Payloads | None
 ) -> str | None:
+    path = places.plain(path)
+    own = f"import fixdata\ndata = fixdata.load({path!r}{', salvage=True' * found.is_damaged})"
+    if not places.is_remote(path):
+        return _lines(found, repr(path), own, needs, sample)
+    lines = _lines(found, "path", own, needs, sample)
+    if lines in (None, own):
+        return lines
+    if re.search(r"[*?[]|::", path):  # fsspec would take it for a glob or a chain
+        return None if found.member else own
+    return f"import fsspec\npath = fsspec.open_local({'simplecache::' + path!r})\n{lines}"
+
+
+def _lines(
+    found: Finding, path: str, own: str, needs: Needs, sample: features.Payloads | None
+) -> str | None:
+    """From here on, `path` is Python source for a local file's name. `own` uses fixdata.load."""
     if found.member and not found.codecs:
         return (
             "import fixdata\nimport tempfile\nimport zipfile\n"
-            f"with zipfile.ZipFile({path!r}) as archive, tempfile.TemporaryDirectory() as folder:\n"
+            f"with zipfile.ZipFile({path}) as archive, tempfile.TemporaryDirectory() as folder:\n"
             f"    data = fixdata.load(archive.extract({found.member!r}, folder))"
         )
     if found.layout is None:
-        template = None if found.codecs else _OTHER_LOADERS.get(found.format)
-        return template.format(path) if template else None
+        parquet = f"import pyarrow.parquet\ndata = pyarrow.parquet.read_table({path})"
+        return None if found.codecs else {"parquet": parquet, "safetensors": own}.get(found.format)
     if isinstance(found.layout, Checkpoint) and found.layout.is_script:
         return None  # its code is its content
     if any(layer.has_buffers for layer in found.pickles):
         return None
-    options = ", salvage=True" if found.is_damaged else ""
     is_plain = needs.suit_a_stock_loader and len(found.codecs) < 2 and not found.is_damaged
     stock = _stock_lines(found, path, needs, sample) if is_plain else None
-    return stock or f"import fixdata\ndata = fixdata.load({path!r}{options})"
+    return stock or own
 
 
 def _stock_lines(
@@ -63,7 +75,7 @@ def _opened(found: Finding, path: str, imports: list[str], body: str) -> str | N
         return None
     opener = f"{module}.open" if module else "open"
     lines = [f"import {name}" for name in sorted([*imports, *filter(None, [module])])]
-    return "\n".join([*lines, f"with {opener}({path!r}, 'rb') as file:", indent(body, "    ")])
+    return "\n".join([*lines, f"with {opener}({path}, 'rb') as file:", indent(body, "    ")])
 
 
 def _pickle(found: Finding, layout: Pickles, path: str, needs: Needs) -> str | None:
@@ -78,8 +90,8 @@ def _pickle(found: Finding, layout: Pickles, path: str, needs: Needs) -> str | N
         if found.has_str2 or found.is_zf or found.compression == "zstd" or layout.count > 1:
             return None
         if found.inner:
-            return f"import joblib\nimport pickle\ndata = pickle.loads(joblib.load({path!r}))"
-        return f"import joblib\ndata = joblib.load({path!r})"
+            return f"import joblib\nimport pickle\ndata = pickle.loads(joblib.load({path}))"
+        return f"import joblib\ndata = joblib.load({path})"
     option = ", encoding='latin1'" if found.has_str2 else ""
     if layout.shared_memo:
         body = f"reader = pickle.Unpickler(file{option})\n"
@@ -106,7 +118,7 @@ def _numpy(found: Finding, layout: npy.Arrays | npz.Members, path: str) -> str |
     if isinstance(layout, npy.Arrays) and layout.count > 1:
         body = f"data = [numpy.load(file{options}) for _ in range({layout.count})]"
         return _opened(found, path, ["numpy"], body)
-    call = f"numpy.load({'file' if found.codecs else repr(path)}{options})"
+    call = f"numpy.load({'file' if found.codecs else path}{options})"
     body = f"data = dict({call})" if is_npz else f"data = {call}"
     return _opened(found, path, ["numpy"], body) if found.codecs else f"import numpy\n{body}"
 
@@ -122,7 +134,7 @@ def _torch(found: Finding, path: str, needs: Needs) -> str | None:
         or not is_installed("torch")
     ):
         return None
-    return f"import torch\ndata = torch.load({path!r}, map_location='cpu', weights_only=True)"
+    return f"import torch\ndata = torch.load({path}, map_location='cpu', weights_only=True)"
 
 
 def feature_spec(facts: features.FeatureFacts, records: int) -> tuple[str, list[int] | None]:
@@ -136,7 +148,7 @@ def _tensorflow(found: Finding, path: str, sample: features.Payloads) -> str | N
     if found.compression not in (None, "gzip", "zlib") or found.extra_zlib_streams:
         return None
     option = f", compression_type={found.compression.upper()!r}" if found.compression else ""
-    dataset = f"tf.data.TFRecordDataset({path!r}{option})"
+    dataset = f"tf.data.TFRecordDataset({path}{option})"
     if not sample.are_examples or not sample.count:
         return f"import tensorflow as tf\ndata = {dataset}"
     lines = ["import tensorflow as tf", "spec = {"]

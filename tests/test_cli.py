@@ -103,6 +103,9 @@ def test_sniff_imports_nothing_heavy():
         "torch",
         "pandas",
         "pyarrow",
+        "fsspec",
+        "distributed",
+        "fixdata._worker",
     }
 
 

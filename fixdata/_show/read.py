@@ -10,10 +10,9 @@ from typing import Any
 
 from fixdata import _jobs
 from fixdata._show.stored import FirstRecords, Reach, StoredArray, reach_into
-from fixdata.formats import compression, npy, npz, safetensors, zips
+from fixdata.formats import compression, npy, npz, places, safetensors, zips
 from fixdata.formats.errors import DamagedError
 from fixdata.formats.pickles.stream import Pickles
-from fixdata.formats.places import open_source
 from fixdata.formats.source import WINDOW, Source
 from fixdata.formats.tfrecord.stream import Records
 from fixdata.formats.words import listed
@@ -43,7 +42,7 @@ def look(stack: ExitStack, known: _jobs.Progress, select: str | None, records: i
     """The selected value, with up to `records` of its records. Fills in the report."""
     steps = [step for step in (select or "").split("/") if step]
     path = known.report.path
-    source = stack.enter_context(open_source(path))
+    source = stack.enter_context(places.open_source(path))
     known.update(size=source.size)
     if source.size > _SMALL:
         try:
@@ -176,7 +175,7 @@ def _part(value: Any, steps: list[str]) -> Any:
 
 def _from_contents(found: Finding, known: _jobs.Progress, steps: list[str], records: int) -> Seen:
     reading = Reading(salvage=True, select="/".join(steps) or None)
-    opened = open_contents(found, known.report.path, reading)
+    opened = open_contents(found, places.plain(known.report.path), reading)
     contents, total = opened.contents, known.report.records
     if mended := opened.mended:
         known.update(kept=mended.kept, partial=mended.partial, damage=mended.damage)

@@ -1,0 +1,33 @@
+"""A set of names that costs about twelve bytes for each, however long they are."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from hashlib import blake2b
+
+
+class Fingerprints:
+    def __init__(self) -> None:
+        self._buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
+
+    def __bool__(self) -> bool:
+        return bool(self._buckets)
+
+    def __contains__(self, name: str) -> bool:
+        bucket, mark = _fingerprint(name)
+        return mark in self._buckets.get(bucket, b"")
+
+    def add(self, name: str) -> bool:
+        """Whether it is new."""
+        bucket, mark = _fingerprint(name)
+        marks = self._buckets[bucket]
+        if mark in marks:
+            return False
+        marks += mark
+        return True
+
+
+def _fingerprint(name: str) -> tuple[int, bytes]:
+    """92 bits: among a billion names, two are confused in fewer than one run in a billion."""
+    digest = blake2b(name.encode(errors="surrogatepass"), digest_size=12).digest()
+    return digest[0] << 4 | digest[1] & 15, digest[2:]
