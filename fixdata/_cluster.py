@@ -38,8 +38,7 @@ def run(
             "--scheduler needs Dask, which is fixdata's extra `cluster`. "
             "To install it: pip install distributed"
         ) from error
-    for name in ("distributed", "tornado", "asyncio"):  # they log tracebacks of what we explain
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    logging.disable()  # Dask logs tracebacks of the failures that are explained here
     try:
         client = distributed.Client(address, set_as_default=False)
     except Exception as error:  # a wrong address fails in many ways

@@ -35,7 +35,7 @@ def explained() -> Iterator[None]:
 def _as_os_error(error: Exception) -> OSError:
     behind = error.__cause__
     if isinstance(error, FileNotFoundError):
-        if "NoSuchBucket" in str(behind):
+        if re.search("NoSuchBucket|HeadBucket", str(behind)):
             return OSError(errno.EIO, "The bucket does not exist")
         # The HTTP backend calls every failure "not found".
         status = getattr(behind, "status", None)

@@ -38,7 +38,7 @@ def test_globs_match_as_in_python(pattern, tmp_path):
 
 def test_natural_order():
     names = ["a", "a0", "a01", "a1", "a1b", "a2", "a10", "a.b", "b"]
-    assert sorted(names[::-1], key=_find.natural_order) == names
+    assert sorted(set(names), key=_find.natural_order) == names
 
 
 def test_a_plan_holds_less_than_the_names(tmp_path):

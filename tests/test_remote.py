@@ -272,7 +272,8 @@ def test_plain_causes(s3, lab, web, tmp_path):
         assert "connect" in cause("sniff", f"{lab}/*.pkl", AWS_ENDPOINT_URL=address)
         with pytest.raises(fixdata.InputError, match="connect"):
             fixdata.load(f"{address}/a.pkl")
-    for url, words in [(f"{lab}/a.pkl", "No such"), (lab, "a folder"), ("nope://a", "no backend")]:
+    causes = {f"{lab}/a": "No such", lab: "a folder", "s3://absent": "bucket", "no://a": "backend"}
+    for url, words in causes.items():
         with pytest.raises(fixdata.InputError, match=words):
             fixdata.identify(url)
 
