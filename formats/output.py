@@ -100,6 +100,17 @@ class Draft:
         os.fsync(self.file.fileno())
         return File(self.file)
 
+    def discard(self) -> None:
+        """Closing frees the lock, after which the name may be another writer's. So it is last."""
+        if sys.platform == "win32":  # an open file cannot be removed there
+            with suppress(OSError):
+                self.file.close()
+        if self.temporary:
+            with suppress(OSError):
+                os.unlink(self.temporary)
+        with suppress(OSError):
+            self.file.close()
+
 
 class Outputs:
     """Files that appear together, each whole, or not at all."""
@@ -117,11 +128,7 @@ class Outputs:
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         for draft in self._drafts:
-            with suppress(OSError):
-                draft.file.close()
-            if draft.temporary:
-                with suppress(OSError):
-                    os.unlink(draft.temporary)
+            draft.discard()
         if isinstance(error, OSError):
             raise cannot_write(self._current, error) from error
 
