@@ -1,8 +1,8 @@
 """Identify, repair and migrate data files that will not load, without running code from them."""
 
-from fixdata._dataset import dataset
-from fixdata._store import cached, save
-from fixdata.api import convert, identify, load, records, salvage
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from fixdata.formats.errors import (
     DamagedError,
     Error,
@@ -12,8 +12,32 @@ from fixdata.formats.errors import (
     OutputError,
     UsageError,
 )
-from fixdata.formats.pickles.values import Global, Placeholder
 from fixdata.formats.report import Gap, Report
+
+# Imported when they are first used, so that the command starts without them.
+_HOMES = {
+    **dict.fromkeys(("convert", "identify", "load", "records", "salvage"), "api"),
+    **dict.fromkeys(("cached", "save"), "_store"),
+    **dict.fromkeys(("Global", "Placeholder"), "formats.pickles.values"),
+    "dataset": "_dataset",
+}
+
+if TYPE_CHECKING:
+    from fixdata._dataset import dataset
+    from fixdata._store import cached, save
+    from fixdata.api import convert, identify, load, records, salvage
+    from fixdata.formats.pickles.values import Global, Placeholder
+else:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'fixdata' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"fixdata.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__():
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "DamagedError",

@@ -13,11 +13,11 @@ from fixdata.api import Path
 from fixdata.formats import extensions, places
 from fixdata.formats.errors import DamagedError, Error, InputError, UsageError
 from fixdata.formats.tfrecord import example, features
-from fixdata.formats.tfrecord.stream import Records
+from fixdata.formats.tfrecord.stream import Block, Records
 from fixdata.formats.words import shortened
 from fixdata.sniff import advice
 from fixdata.sniff.finding import Finding
-from fixdata.sniff.snippets import feature_spec
+from fixdata.sniff.tensorflow_snippet import feature_spec
 
 if TYPE_CHECKING:
     import tensorflow as tf
@@ -51,8 +51,8 @@ def dataset(paths: Path | Iterable[Path], **limits: int) -> tf.data.Dataset:
         raise Error("dataset needs TensorFlow. To install it: pip install tensorflow") from error
 
     files: list[tuple[str, str]] = []
-    with closing(_payloads(named, settings, files)) as payloads:
-        found = features.inspect(payloads)
+    with closing(_blocks(named, settings, files)) as blocks:
+        found = features.inspect(blocks)
     if not files:
         raise InputError(f"There is no TFRecord file in {', '.join(named)}.")
     if not found.are_examples:
@@ -80,9 +80,9 @@ def dataset(paths: Path | Iterable[Path], **limits: int) -> tf.data.Dataset:
     return parsed.apply(tf.data.experimental.assert_cardinality(found.count))
 
 
-def _payloads(
+def _blocks(
     paths: Sequence[str], settings: _jobs.Settings, files: list[tuple[str, str]]
-) -> Generator[bytes]:
+) -> Generator[Block]:
     """Holds one file open at a time, and adds each to `files` with its compression."""
     from fixdata._find import find_once
 
@@ -97,7 +97,7 @@ def _payloads(
                     continue
                 records = _usable_records(found, one.path)
                 files.append((one.path, _TF_COMPRESSION[found.compression]))
-                yield from records.payloads()
+                yield from records.blocks()
         except Error as error:
             error.args = (f"{one.path}: {error}",)
             raise

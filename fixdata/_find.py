@@ -72,9 +72,9 @@ def find_once(
     if len(arguments) == 1:
         yield from find(arguments, include, skip)
         return
-    from fixdata._fingerprints import Fingerprints
+    from fixdata._name_set import NameSet
 
-    seen, named = Fingerprints(), Fingerprints()
+    seen, named = NameSet(), NameSet()
     for argument in arguments:
         if argument.is_file:
             named.add(absolute(argument.path))

@@ -140,8 +140,6 @@ def _write(
     guard = settings.guard.protecting(*(known.report.path for known, _ in inputs))
     if not writing.shard_size:
         guard.check(output)
-    elif "://" in output and "://" not in shard_path(output, 0, 1):
-        raise OutputError(f"Shards need a folder, and {output} names none. Choose another -o.")
     if settings.dry_run:
         for known, _ in inputs:
             known.update(output=output)

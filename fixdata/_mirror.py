@@ -14,8 +14,8 @@ from itertools import islice
 
 from fixdata import _batch, _jobs, _plan
 from fixdata._find import Found, absolute, find_once, root_of
-from fixdata._fingerprints import Fingerprints
 from fixdata._jobs import Settings, Task
+from fixdata._name_set import NameSet
 from fixdata.formats import places
 from fixdata.formats.errors import OutputError, UsageError
 from fixdata.formats.output import kind_of_output
@@ -37,7 +37,7 @@ class Mirror:
         self._failure = _problem_with(output) if output is not None else None
         self._bases = _bases(arguments)
         self._last_folder: tuple[str, str] | None = None
-        self._inputs, self._names, self._repeated = Fingerprints(), Fingerprints(), Fingerprints()
+        self._inputs, self._names, self._repeated = NameSet(), NameSet(), NameSet()
         self.count = 0
         self._pages = 0
         self._list = spool(self._listed(find_once(arguments, include, output)))
@@ -50,7 +50,7 @@ class Mirror:
 
     def tasks(self) -> Iterator[Task]:
         """Inputs that would share an output keep their old extension too."""
-        taken = Fingerprints()
+        taken = NameSet()
         for one, name in self._entries():
             failure = self._failure
             if self._contested and name in self._contested:
@@ -78,9 +78,9 @@ class Mirror:
             for path, in_folder, failure, name in marshal.loads(marshal.load(file)):
                 yield Found(path, in_folder, failure), name
 
-    def _contests(self) -> Fingerprints:
+    def _contests(self) -> NameSet:
         """The names that two data files want, and those that their longer names would take."""
-        claimed, contested = Fingerprints(), Fingerprints()
+        claimed, contested = NameSet(), NameSet()
         for one, name in self._entries() if self._repeated else ():
             if name in self._repeated and self._is_data(one) and not claimed.add(name):
                 contested.add(name)

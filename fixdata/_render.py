@@ -1,19 +1,25 @@
-"""Reports for people: the verdict first, then the next command. File text is never markup."""
+"""Reports for people: the verdict first, then the next command. File text is never markup.
+
+These are plain lines, so they do without rich, which takes longer to import than a sniff takes.
+"""
 
 from __future__ import annotations
 
+import os
 import re
+import shutil
+import sys
+import textwrap
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
+from typing import TextIO
 
-from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
-from rich.text import Text
+import click
 
 from fixdata._terminal import visible
 from fixdata.formats.report import Report
-from fixdata.formats.words import counted, listed
+from fixdata.formats.words import listed
 
 _VERDICTS = {
     "intact": ("intact", "green"),
@@ -35,8 +41,19 @@ _MAP_CELLS = 36
 _MOST_GAPS = 5
 
 
-def plain(text: str, style: str = "") -> Text:
-    return Text(visible(text), style)
+def styled(text: str, colour: str | None = None, bold: bool | None = None) -> str:
+    return click.style(visible(text), colour, bold=bold)
+
+
+class _Stream:
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        is_wanted = bool(os.environ.get("FORCE_COLOR")) or file.isatty()
+        is_refused = bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"
+        self._has_colour = is_wanted and not is_refused
+
+    def print(self, line: str = "") -> None:
+        click.echo(line, self._file, color=self._has_colour)
 
 
 def _size(size: float) -> str:
@@ -76,7 +93,7 @@ def _verdict(report: Report, verb: str, dry_run: bool) -> tuple[str, str]:
     return (f"would be {done}" if dry_run else done), "green"
 
 
-def damage_map(report: Report) -> Text | None:
+def damage_map(report: Report) -> str | None:
     size = max([0 if report.compression else report.size or 0, *(gap.end for gap in report.damage)])
     is_cut = report.state == "truncated"
     lost = sum(gap.end - gap.start for gap in report.damage)
@@ -86,51 +103,53 @@ def damage_map(report: Report) -> Text | None:
     cells = {_MAP_CELLS - 1} if is_cut else set()
     for gap in report.damage:
         cells.update(range(gap.start * _MAP_CELLS // size, -(-gap.end * _MAP_CELLS // size)))
-    line = Text("[")
-    for cell in range(_MAP_CELLS):
-        line.append(*(("x", "bold red") if cell in cells else ("=", "green")))
+    runs = groupby(cell in cells for cell in range(_MAP_CELLS))
+    bar = "".join(
+        styled("x" * len([*run]), "red", True) if is_lost else styled("=" * len([*run]), "green")
+        for is_lost, run in runs
+    )
     amounts = [f"{_size(lost)} lost"] * bool(lost) + ["the end is missing"] * is_cut
-    return line.append(f"] {', '.join(amounts)}")
+    return f"[{bar}] {', '.join(amounts)}"
 
 
 class Renderer:
     def __init__(self, verb: str, dry_run: bool = False) -> None:
         self._verb, self._dry_run = verb, dry_run
-        self.out = Console(highlight=False, emoji=False, markup=False)
-        self.err = Console(highlight=False, emoji=False, markup=False, stderr=True)
+        self.out, self.err = _Stream(sys.stdout), _Stream(sys.stderr)
+        self._width = max(20, shutil.get_terminal_size().columns - 2)
         self._outcomes: Counter[tuple[str, str]] = Counter()
 
-    def _headline(self, report: Report) -> Text:
+    def _headline(self, report: Report) -> str:
         verdict, colour = _verdict(report, self._verb, self._dry_run)
-        line = Text.assemble(plain(report.path, "bold"), ": ", (verdict, f"bold {colour}"))
+        line = f"{styled(report.path, bold=True)}: {styled(verdict, colour, True)}"
         written = report.output or listed(report.shards, 2)
         if written and not report.skipped:
-            return line.append(" to ").append(plain(written, "bold"))
-        return line.append(f" ({_kind(report)})") if report.format else line
+            return f"{line} to {styled(written, bold=True)}"
+        return f"{line} ({_kind(report)})" if report.format else line
 
-    def _sentence(self, console: Console, text: str, label: str = "", style: str = "") -> None:
+    def _sentence(self, console: _Stream, text: str, label: str = "") -> None:
         """A command goes on a line of its own, unwrapped, so that it can be copied."""
         command = _COMMAND.search(text)
-        words = text[: command.start()].rstrip() if command else text
-        for line in Text.assemble((label, style), plain(words)).wrap(console, console.width - 2):
-            line.rstrip()
-            console.print(Text("  ") + line, soft_wrap=True)
+        words = f"{label} {visible(text[: command.start()] if command else text)}".strip()
+        lines = textwrap.wrap(words, self._width, break_long_words=False, break_on_hyphens=False)
+        wrapped = "\n  ".join(lines).removeprefix(label)
+        console.print(f"  {label and styled(label, 'yellow', True)}{wrapped}")
         if command:
-            console.print(plain(f"    {text[command.start() :]}", "cyan"), soft_wrap=True)
+            console.print(styled(f"    {text[command.start() :]}", "cyan"))
 
     def _notes(self, report: Report) -> None:
         for warning in report.warnings:
-            self._sentence(self.out, warning, "Warning: ", "bold yellow")
+            self._sentence(self.out, warning, "Warning:")
         if report.error:
             self._sentence(self.err, report.error)
 
     def detail(self, report: Report) -> None:
         console = self.err if report.error else self.out
-        console.print(self._headline(report), soft_wrap=True)
+        console.print(self._headline(report))
         if report.summary and (self._verb == "sniff" or not report.damage):
             self._sentence(console, report.summary)
         if drawn := damage_map(report):
-            console.print(Padding.indent(drawn, 2))
+            console.print(f"  {drawn}")
         for gap in report.damage[:_MOST_GAPS] if len(report.damage) > 1 else ():
             self._sentence(console, f"Bytes {gap.start:,} to {gap.end:,}: {gap.reason}")
         for sentence in report.advice:
@@ -144,7 +163,7 @@ class Renderer:
         if report.load_with and is_next_step and not report.error:
             console.print("  To load it:")
             for line in report.load_with.split("\n"):
-                console.print(plain(f"    {line}", "cyan"), soft_wrap=True)
+                console.print(styled(f"    {line}", "cyan"))
 
     def line(self, report: Report) -> None:
         """One file of a batch."""
@@ -155,8 +174,8 @@ class Renderer:
             return
         line = self._headline(report)
         if self._verb == "sniff" and report.summary:
-            line.append(" ").append(plain(report.summary[:100], "dim"))
-        (self.err if report.error else self.out).print(line, soft_wrap=True)
+            line += " " + click.style(visible(report.summary[:100]), dim=True)
+        (self.err if report.error else self.out).print(line)
         if report.damage and not report.error:
             for sentence in report.advice[:2]:
                 self._sentence(self.out, sentence)
@@ -174,14 +193,13 @@ class Renderer:
             self._outcomes[verdict, "with items lost" if report.damage else ""] += 1
 
     def closing_table(self) -> None:
-        table = Table(box=None, pad_edge=False, header_style="bold")
-        table.add_column("files", justify="right")
-        table.add_column("result")
-        table.add_column("format" if self._verb == "sniff" else "why")
-        for (result, why), count in self._rows():
-            table.add_row(f"{count:,}", Text(result), plain(why))
+        rows = [(f"{count:,}", result, why) for (result, why), count in self._rows()]
+        rows.insert(0, ("files", "result", "format" if self._verb == "sniff" else "why"))
+        widths = [max(len(row[column]) for row in rows) for column in (0, 1)]
         self.out.print()
-        self.out.print(table if self._outcomes else f"{counted(0, 'file')} found.")
+        for index, (count, result, why) in enumerate(rows):
+            line = f"{count:>{widths[0]}}  {result:{widths[1]}}  {why}".rstrip()
+            self.out.print(styled(line, bold=index == 0 or None))
 
     def _rows(self) -> Iterator[tuple[tuple[str, str], int]]:
         order = {"skipped": 1, "failed": 2}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import sys
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing, suppress
@@ -389,6 +390,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     _allow_many_open_files()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start one a core, all unused
     try:
         commands(prog_name="fixdata", standalone_mode=False)
     except Error as error:

@@ -9,15 +9,17 @@ import re
 import warnings
 from array import array
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fixdata.formats.dtypes import ArrayLayout, Dtype, is_shape, plain_dtype
 from fixdata.formats.limits import check_header
-from fixdata.formats.pickles import stream
 from fixdata.formats.report import Gap
 from fixdata.formats.runs import LONG_ZERO_RUN, ZEROS, Row
 from fixdata.formats.source import Source
 from fixdata.formats.words import counted
+
+if TYPE_CHECKING:
+    from fixdata.formats.pickles.stream import Pickles
 
 MAGIC = b"\x93NUMPY"
 NUMPY_MAX_HEADER = 10_000  # np.load wants max_header_size beyond this
@@ -107,7 +109,7 @@ class Flawed:
 
     header: Header
     rows: int
-    objects: stream.Pickles | None = None
+    objects: Pickles | None = None
 
 
 @dataclass(kw_only=True)
@@ -116,7 +118,7 @@ class Arrays(Row):
     first: Header | None = None
     starts: array[int] = field(default_factory=lambda: array("q"))
     flawed: list[Flawed] = field(default_factory=list)
-    objects: stream.Pickles | None = None  # the pickle of the first array of objects
+    objects: Pickles | None = None  # the pickle of the first array of objects
     globals: set[tuple[str, str]] = field(default_factory=set)
     longest_header: int = 0
 
@@ -156,6 +158,8 @@ def _keep(found: Arrays, header: Header, end: int) -> int:
 
 
 def _objects(found: Arrays, header: Header) -> int:
+    from fixdata.formats.pickles import stream
+
     source = found.source
     pickles = stream.survey(source.slice(header.data_start, source.size), most=1, resume=False)
     found.objects = found.objects or pickles

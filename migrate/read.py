@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -66,7 +65,7 @@ def open_contents(
         reading = replace(reading, as_stream=was_stream)
     elif found.is_damaged:
         raise DamagedError(f"{advice.damage_sentence(found)} {found.advice}")
-    shop = Workshop(reading, found.source.size, os.path.dirname(path))
+    shop = Workshop(reading, found.source.size, places.split(path)[0])
     name = "jsonl" if is_json_lines(found, path) else found.format
     contents = contents_of(found, name, stored, shop)
     if reading.select:

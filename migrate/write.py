@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, zip_longest
 from typing import IO, Any, cast
 
-from fixdata.formats import extensions, progress
+from fixdata.formats import extensions, places, progress
 from fixdata.formats.compression import CODECS, Packer
 from fixdata.formats.errors import InputError, OutputError
 from fixdata.formats.limits import FREE_GROWTH
@@ -73,7 +73,7 @@ def _target(contents: Contents, writing: Writing, losses: Losses) -> ValueTarget
 
 
 def shard_path(path: str, index: int, total: int | str) -> str:
-    folder, name = os.path.split(path)
+    folder, name = places.split(path)
     stem, extension, packing = extensions.split_name(name)
     return os.path.join(folder, f"{stem}-{index:05d}-of-{total:0>5}{extension}{packing}")
 

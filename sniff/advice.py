@@ -6,11 +6,7 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from fixdata.formats import extensions, npy, npz, places
-from fixdata.formats.pickles.stream import Pickles
-from fixdata.formats.pickles.view import View
-from fixdata.formats.tfrecord.stream import Records
-from fixdata.formats.torch import Checkpoint
+from fixdata.formats import extensions, npy, places
 from fixdata.formats.words import counted, listed
 from fixdata.sniff.finding import Finding
 from fixdata.sniff.needs import Needs
@@ -108,21 +104,22 @@ def _wrong_loader(found: Finding, path: str) -> Iterator[str]:
 def _can_become(found: Finding, target: str) -> bool:
     if target != "npy":
         return target in ("pickle", "joblib")
-    walk = found.layout.first if isinstance(found.layout, Pickles) else None
+    from fixdata.formats.pickles.view import View
+
+    walk = found.stream.first if found.stream else None
     layout = View(walk).array(walk.stack[0]) if walk else None
     return layout is not None and not layout.dtype.has_objects
 
 
 def _layout_causes(found: Finding, path: str) -> Iterator[str]:
-    layout = found.layout
-    if isinstance(layout, Pickles) and layout.count > 1:
-        how = "one Unpickler must read them all" if layout.shared_memo else "each load reads one"
-        yield f"The file holds {layout.count:,} pickles in a row, and {how}."
+    if (stream := found.stream) and stream.count > 1:
+        how = "one Unpickler must read them all" if stream.shared_memo else "each load reads one"
+        yield f"The file holds {stream.count:,} pickles in a row, and {how}."
     if found.inner:
         yield "Its value is bytes that hold another pickle, so it takes two loads."
-    if isinstance(layout, npy.Arrays) and layout.count > 1:
-        yield f"The file holds {layout.count:,} arrays in a row; numpy.load gives the first."
-    if isinstance(layout, npy.Arrays | npz.Members):
+    if found.arrays and found.arrays.count > 1:
+        yield f"The file holds {found.arrays.count:,} arrays in a row; numpy.load gives the first."
+    if layout := found.arrays or found.members:
         if layout.globals:
             yield (
                 "It holds Python objects, so numpy.load needs allow_pickle=True, which can run "
@@ -130,10 +127,10 @@ def _layout_causes(found: Finding, path: str) -> Iterator[str]:
             )
         if layout.longest_header > npy.NUMPY_MAX_HEADER:
             yield "Its header is longer than numpy.load accepts without max_header_size."
-    if isinstance(layout, Checkpoint):
-        if layout.is_script:
+    if checkpoint := found.checkpoint:
+        if checkpoint.is_script:
             yield "This is a TorchScript model, which holds code. torch.jit.load opens it."
-        if any(storage.device != "cpu" for storage in layout.storages.values()):
+        if any(storage.device != "cpu" for storage in checkpoint.storages.values()):
             yield "Its tensors are for a GPU. Without one, torch.load needs map_location='cpu'."
     elif any(layer.has_persistent_ids for layer in found.pickles):
         if any(module.startswith("torch") for module, _ in found.globals):
@@ -145,7 +142,7 @@ def _layout_causes(found: Finding, path: str) -> Iterator[str]:
             yield "It refers to data outside itself, which only the program that wrote it can find."
     if any(layer.has_buffers for layer in found.pickles):
         yield "Its arrays were saved out of band. pickle.load needs them, as its buffers argument."
-    if found.has_str2 and not isinstance(layout, Checkpoint):
+    if found.has_str2 and not checkpoint:
         yield (
             "Python 2 wrote it, and Python 3 fails on its strings and arrays unless it is given an "
             f"encoding. To bring it up to date, run: {migrate_command(path, '.pkl')}"
@@ -210,7 +207,7 @@ def warnings_on(found: Finding, path: str, needs: Needs) -> list[str]:
             f"The file names {listed(needs.run_code, 5)}, which can run code. Do not open it with "
             "pickle, joblib, numpy or torch unless you trust it. fixdata has run nothing."
         )
-    if isinstance(found.layout, Pickles | Records) and found.layout.search_abandoned:
+    if (searched := found.stream or found.records) and searched.search_abandoned:
         warnings.append(
             "The search for items after the damage was given up: too many false starts."
         )
@@ -219,9 +216,8 @@ def warnings_on(found: Finding, path: str, needs: Needs) -> list[str]:
 
 def _zeros_at_the_end(found: Finding, path: str) -> Iterator[str]:
     """Where data comes last and has no checksum, a power cut looks like data that is zero."""
-    layout = found.layout
-    is_legacy = isinstance(layout, Checkpoint) and layout.archive is None
-    if found.state != "intact" or not (is_legacy or isinstance(layout, npy.Arrays)):
+    is_legacy = found.checkpoint and found.checkpoint.archive is None
+    if found.state != "intact" or not (is_legacy or found.arrays):
         return
     start = found.source.zeros_start()
     if found.source.size - start < _SUSPICIOUS_ZEROS:
@@ -230,7 +226,7 @@ def _zeros_at_the_end(found: Finding, path: str) -> Iterator[str]:
         f"The last {found.source.size - start:,} bytes are zeros. If the data should not end so, "
         "the writing was interrupted; the format has no checksum that could tell."
     )
-    header = layout.first if isinstance(layout, npy.Arrays) and layout.count == 1 else None
+    header = found.arrays.first if found.arrays and found.arrays.count == 1 else None
     if header and not header.layout.outer_axis:
         rows = header.layout.rows_in(start - header.data_start)
         if not rows:

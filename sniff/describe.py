@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from fixdata.formats import npy, npz
-from fixdata.formats.pickles.stream import Pickles
 from fixdata.formats.report import Report
-from fixdata.formats.tfrecord.stream import Records
 from fixdata.sniff import advice, snippets, summary
 from fixdata.sniff.finding import Finding
 from fixdata.sniff.needs import needs_of
@@ -14,8 +11,7 @@ _ONLY_IN_PYTHON_3 = ("_codecs.encode", "builtins.", "numpy._core.")
 
 
 def describe(found: Finding, path: str, size: int) -> Report:
-    needs = needs_of(found.globals)
-    sample = summary.sample_of(found.layout) if isinstance(found.layout, Records) else None
+    needs, sample = needs_of(found.globals), summary.sample_of(found)
     outermost = found.pickles[0] if found.pickles else None
     return Report(
         path=path,
@@ -37,8 +33,7 @@ def describe(found: Finding, path: str, size: int) -> Report:
 
 
 def lines_that_load(found: Finding, path: str) -> str | None:
-    sample = summary.sample_of(found.layout) if isinstance(found.layout, Records) else None
-    return snippets.load_with(found, path, needs_of(found.globals), sample)
+    return snippets.load_with(found, path, needs_of(found.globals), summary.sample_of(found))
 
 
 def _python(found: Finding, needs: list[str]) -> int | None:
@@ -51,9 +46,6 @@ def _python(found: Finding, needs: list[str]) -> int | None:
 
 
 def _records(found: Finding) -> int | None:
-    match found.layout:
-        case Pickles() | Records() | npy.Arrays():
-            return found.layout.count
-        case npz.Members():
-            return len(found.layout.layouts)
-    return None
+    if row := found.stream or found.records or found.arrays:
+        return row.count
+    return len(found.members.layouts) if found.members else None

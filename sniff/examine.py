@@ -1,19 +1,24 @@
-"""Decides a file's format from its content, and walks it."""
+"""Decides a file's format from its content, and walks it.
+
+A format is imported only once the file may have it: most of a small job's time is start-up.
+"""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from fixdata.formats import compression, npy, npz, torch, zf, zips
+from fixdata.formats import compression, zf
 from fixdata.formats.compression import Codec
-from fixdata.formats.pickles import bytes_value
-from fixdata.formats.pickles.stream import Pickles
 from fixdata.formats.report import Gap
 from fixdata.formats.source import WINDOW, Source
 from fixdata.formats.tfrecord import stream as tfrecord
-from fixdata.formats.undo import UNDOINGS
-from fixdata.sniff import lookalikes, pickle_signs
-from fixdata.sniff.finding import DATA_FORMATS, Finding, Layout
+from fixdata.sniff import lookalikes
+from fixdata.sniff.finding import DATA_FORMATS, Finding
+
+if TYPE_CHECKING:
+    from fixdata.formats.zips import Archive
+    from fixdata.sniff.finding import Layout
 
 _MOST_CODECS = 3
 _CONVERSION_PROBE = 1 << 16
@@ -37,6 +42,8 @@ def glance(source: Source) -> Finding:
 
 
 def _with_conversion_undone(source: Source, found: Finding) -> Finding | None:
+    from fixdata.formats.undo import UNDOINGS
+
     for conversion, undo in UNDOINGS.items():
         if not found.is_damaged:  # spare large text files the work
             head = undo(source.slice(0, _CONVERSION_PROBE))
@@ -54,9 +61,9 @@ def _is_verified(again: Finding, found: Finding) -> bool:
     """A cut array has nothing to check an undoing against; opcodes and CRCs do."""
     if again.state != "truncated":
         return again.state == "intact"
-    if isinstance(again.layout, Pickles) and isinstance(found.layout, Pickles):
-        return again.layout.fault_position > found.layout.fault_position
-    return isinstance(again.layout, Pickles) or (again.format == "tfrecord" != found.format)
+    if again.stream and found.stream:
+        return again.stream.fault_position > found.stream.fault_position
+    return again.stream is not None or (again.format == "tfrecord" != found.format)
 
 
 def _unpacked(source: Source, layers_left: int, quick: bool) -> Finding:
@@ -126,14 +133,19 @@ def _walked(name: str, source: Source, layout: Layout) -> Finding:
 
 
 def _plain(source: Source, head: bytes) -> Finding:
+    from fixdata.formats import npy
+
     if len(head) > 1 and npy.MAGIC.startswith(head[: len(npy.MAGIC)]):
         return _walked("npy", source, npy.survey(source))
+    from fixdata.formats import torch, zips
+    from fixdata.sniff import pickle_signs
+
     if head.startswith((zips.LOCAL, zips.END)):
         return _of_archive(zips.survey(source), source)
     if torch.is_legacy(head):
         return _walked("torch", source, torch.survey_legacy(source))
     if pickles := pickle_signs.as_pickles(source, head):
-        return _of_pickles(source, pickles)
+        return pickle_signs.finding_of(source, pickles)
     if found := lookalikes.as_text(source, head):
         return found
     if source.zeros_start() == 0:
@@ -143,28 +155,15 @@ def _plain(source: Source, head: bytes) -> Finding:
     if tfrecord.has_record_near_start(source):
         return _walked("tfrecord", source, tfrecord.survey(source))
     if pickles := pickle_signs.behind_damage(source):
-        return _of_pickles(source, pickles)
+        return pickle_signs.finding_of(source, pickles)
     return lookalikes.unknown(source)
 
 
-def _of_archive(archive: zips.Archive, source: Source) -> Finding:
+def _of_archive(archive: Archive, source: Source) -> Finding:
+    from fixdata.formats import npz, torch
+
     if folder := torch.folder_of(archive):
         return _walked("torch", source, torch.survey_zip(archive, folder))
     if npz.is_npz(archive):
         return _walked("npz", source, npz.survey(archive))
     return lookalikes.other_zip(archive)
-
-
-def _of_pickles(source: Source, pickles: Pickles) -> Finding:
-    found = _walked("joblib" if pickles.has_joblib_arrays else "pickle", source, pickles)
-    only = (pickles.first, pickles.first_broken)[pickles.count == 0] if pickles.count < 2 else None
-    value = bytes_value.sole_value(only) if only else None
-    inner = value.pickles() if value else None
-    if pickles.count == 0:  # all before the fault may be saved, so the loss starts there
-        found.gaps[0] = replace(found.gaps[0], start=pickles.fault_position)
-        if value and value.is_torn and value.is_verbatim and inner and inner.gaps:
-            offset = value.at + 1 + value.opcode.width
-            found.gaps[0] = replace(found.gaps[0], start=offset + inner.fault_position)
-    elif inner and inner.gaps:
-        inner = None  # whole bytes that only begin like a pickle
-    return replace(found, inner=inner)

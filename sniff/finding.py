@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, cast
 
-from fixdata.formats.compression import Codec
-from fixdata.formats.npy import Arrays
-from fixdata.formats.npz import Members
-from fixdata.formats.pickles.stream import Pickles
-from fixdata.formats.report import Gap
-from fixdata.formats.source import Source
-from fixdata.formats.tfrecord.stream import Records
-from fixdata.formats.torch import Checkpoint
+if TYPE_CHECKING:
+    from fixdata.formats.compression import Codec
+    from fixdata.formats.npy import Arrays
+    from fixdata.formats.npz import Members
+    from fixdata.formats.pickles.stream import Pickles
+    from fixdata.formats.report import Gap
+    from fixdata.formats.source import Source
+    from fixdata.formats.tfrecord.stream import Records
+    from fixdata.formats.torch import Checkpoint
 
-Layout = Pickles | Records | Arrays | Members | Checkpoint
+    Layout = Pickles | Records | Arrays | Members | Checkpoint
+
 DATA_FORMATS = ("npy", "npz", "pickle", "joblib", "tfrecord", "torch")
 DAMAGED = ("truncated", "corrupt")
 
@@ -43,26 +46,48 @@ class Finding:
     def compression(self) -> str | None:
         return self.codecs[0].name if self.codecs else None
 
+    def _layout_of(self, *formats: str) -> Layout | None:
+        return self.layout if self.format in formats else None
+
+    # The layout by its kind. Asking with `isinstance` would import every format for every file.
+
+    @property
+    def stream(self) -> Pickles | None:
+        return cast("Pickles | None", self._layout_of("pickle", "joblib"))
+
+    @property
+    def records(self) -> Records | None:
+        return cast("Records | None", self._layout_of("tfrecord"))
+
+    @property
+    def arrays(self) -> Arrays | None:
+        return cast("Arrays | None", self._layout_of("npy"))
+
+    @property
+    def members(self) -> Members | None:
+        return cast("Members | None", self._layout_of("npz"))
+
+    @property
+    def checkpoint(self) -> Checkpoint | None:
+        return cast("Checkpoint | None", self._layout_of("torch"))
+
     @property
     def pickles(self) -> list[Pickles]:
         """Every walked pickle layer, the outermost first."""
-        match self.layout:
-            case Pickles():
-                return [self.layout, self.inner] if self.inner else [self.layout]
-            case Arrays(objects=Pickles() as objects):
-                return [objects]
-            case Checkpoint():
-                return [self.layout.pickles]
-        return []
+        if stream := self.stream:
+            return [stream, self.inner] if self.inner else [stream]
+        if self.arrays and self.arrays.objects:
+            return [self.arrays.objects]
+        return [self.checkpoint.pickles] if self.checkpoint else []
 
     @property
     def globals(self) -> set[tuple[str, str]]:
-        if isinstance(self.layout, Arrays | Members):
-            return self.layout.globals
+        if of_numpy := self.arrays or self.members:
+            return of_numpy.globals
         return {name for layer in self.pickles for name in layer.globals}
 
     @property
     def has_str2(self) -> bool:
-        if isinstance(self.layout, Members):
-            return self.layout.has_str2
+        if self.members:
+            return self.members.has_str2
         return any(layer.has_str2 for layer in self.pickles)

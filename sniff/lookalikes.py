@@ -5,13 +5,16 @@ from __future__ import annotations
 import codecs
 import re
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from fixdata.formats.extensions import suggested_format
 from fixdata.formats.report import Gap
 from fixdata.formats.source import Source
 from fixdata.formats.words import counted, listed
-from fixdata.formats.zips import Archive
 from fixdata.sniff.finding import DATA_FORMATS, Finding
+
+if TYPE_CHECKING:
+    from fixdata.formats.zips import Archive
 
 HEAD = 4096
 _HDF5 = b"\x89HDF\r\n\x1a\n"

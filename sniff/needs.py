@@ -9,9 +9,10 @@ from importlib.util import find_spec
 
 from fixdata.formats.pickles import names
 
+# These patterns are compiled only for a file that names something.
 # Any import or call can run code. These are the names that exist to, so they get a warning; a name
 # that is merely unknown is never handed to a stock loader either.
-_RUNS_CODE = re.compile(
+_RUNS_CODE = (
     r"(os|posix|nt|subprocess|sys|shutil|socket|runpy|importlib|imp|pty|code|codeop|ctypes|marshal"
     r"|pickle|_pickle|shelve|dill|cloudpickle|webbrowser|timeit|pdb|bdb|profile|cProfile|pydoc"
     r"|pkgutil|pip|multiprocessing|threading|_thread|asyncio|urllib|http|requests|operator"
@@ -22,7 +23,7 @@ _RUNS_CODE = re.compile(
     r"|(numpy|torch|joblib|pandas)\.(.*\.)?(load|save|dump|eval|runstring|read_pickle|memmap_load)\w*"
     r"|.*\.__(globals|builtins|subclasses|getattribute|dict|class|call)__.*"
 )
-_DATA = re.compile(
+_DATA = (
     r"builtins\.(object|int|float|complex|bool|str|bytes|bytearray|list|tuple|dict|set|frozenset"
     r"|range|slice)|collections\.(OrderedDict|defaultdict|deque|Counter)|_codecs\.encode"
     r"|copyreg\.(_reconstructor|__newobj__)|datetime\.(date|time|datetime|timedelta|timezone)"
@@ -36,13 +37,13 @@ _DATA = re.compile(
     r"|joblib\.numpy_pickle\.(NumpyArrayWrapper|Z?NDArrayWrapper)"
 )
 # The classes and helpers by which the common libraries store their own objects.
-_LIBRARY_DATA = re.compile(
+_LIBRARY_DATA = (
     r"(sklearn|scipy\.sparse|pandas\.(core|_libs|arrays)|torch\.nn|xgboost|lightgbm)"
     r"(\.\w+)*\.([A-Z]\w*|\w+_(matrix|array)|_new_\w+|_?_?(pyx_)?unpickle_\w+|newObj)"
     r"|pandas\.[A-Z]\w*|torch\.(_utils\._rebuild_\w+|\w+Storage|storage\.\w+Storage|Size|device"
     r"|u?int\d+|b?float\w+|bool|complex\d+)|pyarrow\.lib\.(_restore_array|type_for_alias|py_buffer)"
 )
-_REMOVED = re.compile(
+_REMOVED = (
     r"pandas\.(core\.(indexes\.numeric|index|categorical|sparse|panel|internals|base)|indexes"
     r"|tseries\.(index|period|tdi)|sparse|tslib|lib|_period)(\.[a-z]\w*)*\.[A-Z_]\w*(?<!Manager)"
     r"(?<!Block)|sklearn\.(externals|grid_search|cross_validation)\..*"
@@ -79,19 +80,21 @@ def needs_of(found: set[tuple[str, str]]) -> Needs:
 @lru_cache(maxsize=1024)
 def _problem(module: str, name: str) -> str | None:
     canonical = names.canonical(module, name)
-    if _RUNS_CODE.fullmatch(canonical):
+    if re.fullmatch(_RUNS_CODE, canonical):
         return "run_code"
     if module == "__main__":
         return "in_script"
-    if _REMOVED.fullmatch(f"{module}.{name}") and not module.startswith("pandas.core.internals."):
+    if re.fullmatch(_REMOVED, f"{module}.{name}") and not module.startswith(
+        "pandas.core.internals."
+    ):
         return "removed"
     if module.startswith("pathlib") and name == "WindowsPath":
         return "windows_paths"
     if "." in name:  # the loader would follow it from attribute to attribute
         return "unknown"
-    if _DATA.fullmatch(canonical):
+    if re.fullmatch(_DATA, canonical):
         return None
-    if _LIBRARY_DATA.fullmatch(canonical):
+    if re.fullmatch(_LIBRARY_DATA, canonical):
         return None if is_installed(module.partition(".")[0]) else "not_installed"
     return "unknown"
 

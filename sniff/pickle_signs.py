@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
-from fixdata.formats.pickles import stream
+from fixdata.formats.pickles import bytes_value, stream
 from fixdata.formats.pickles.opcodes import Kind
 from fixdata.formats.source import WINDOW, Source
+from fixdata.sniff.finding import Finding
 
 _PROBE = 1 << 16
 _CONVINCING_OPCODES = 6
@@ -50,3 +52,19 @@ def behind_damage(source: Source) -> stream.Pickles | None:
     """A stream whose first bytes are lost."""
     runs = stream.survey(source.slice(0, WINDOW)).runs
     return stream.survey(source) if any(run.count >= _CONVINCING_PICKLES for run in runs) else None
+
+
+def finding_of(source: Source, pickles: stream.Pickles) -> Finding:
+    name = "joblib" if pickles.has_joblib_arrays else "pickle"
+    found = Finding(name, pickles.state, source, pickles, list(pickles.gaps))
+    only = (pickles.first, pickles.first_broken)[pickles.count == 0] if pickles.count < 2 else None
+    value = bytes_value.sole_value(only) if only else None
+    inner = value.pickles() if value else None
+    if pickles.count == 0:  # all before the fault may be saved, so the loss starts there
+        found.gaps[0] = replace(found.gaps[0], start=pickles.fault_position)
+        if value and value.is_torn and value.is_verbatim and inner and inner.gaps:
+            offset = value.at + 1 + value.opcode.width
+            found.gaps[0] = replace(found.gaps[0], start=offset + inner.fault_position)
+    elif inner and inner.gaps:
+        inner = None  # whole bytes that only begin like a pickle
+    return replace(found, inner=inner) if inner else found

@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import re
 from textwrap import indent
+from typing import TYPE_CHECKING
 
-from fixdata.formats import npy, npz, places
-from fixdata.formats.pickles.stream import Pickles
-from fixdata.formats.tfrecord import example, features
-from fixdata.formats.tfrecord.stream import Records
-from fixdata.formats.torch import Checkpoint
+from fixdata.formats import npy, places
 from fixdata.sniff.finding import Finding
 from fixdata.sniff.needs import Needs, is_installed
 
-_TF_TYPES = {example.BYTES: "tf.string", example.FLOAT: "tf.float32", example.INT64: "tf.int64"}
+if TYPE_CHECKING:
+    from fixdata.formats.pickles.stream import Pickles
+    from fixdata.formats.tfrecord.features import Payloads
 
 
-def load_with(
-    found: Finding, path: str, needs: Needs, sample: features.Payloads | None
-) -> str | None:
+def load_with(found: Finding, path: str, needs: Needs, sample: Payloads | None) -> str | None:
     path = places.plain(path)
     own = f"import fixdata\ndata = fixdata.load({path!r}{', salvage=True' * found.is_damaged})"
     if not places.is_remote(path):
@@ -32,7 +29,7 @@ def load_with(
 
 
 def _lines(
-    found: Finding, path: str, own: str, needs: Needs, sample: features.Payloads | None
+    found: Finding, path: str, own: str, needs: Needs, sample: Payloads | None
 ) -> str | None:
     """From here on, `path` is Python source for a local file's name. `own` uses fixdata.load."""
     if found.member and not found.codecs:
@@ -44,7 +41,7 @@ def _lines(
     if found.layout is None:
         parquet = f"import pyarrow.parquet\ndata = pyarrow.parquet.read_table({path})"
         return None if found.codecs else {"parquet": parquet, "safetensors": own}.get(found.format)
-    if isinstance(found.layout, Checkpoint) and found.layout.is_script:
+    if found.checkpoint and found.checkpoint.is_script:
         return None  # its code is its content
     if any(layer.has_buffers for layer in found.pickles):
         return None
@@ -53,20 +50,14 @@ def _lines(
     return stock or own
 
 
-def _stock_lines(
-    found: Finding, path: str, needs: Needs, sample: features.Payloads | None
-) -> str | None:
-    layout = found.layout
-    match layout:
-        case Records() if sample:
-            return _tensorflow(found, path, sample)
-        case npy.Arrays() | npz.Members():
-            return _numpy(found, layout, path)
-        case Checkpoint():
-            return _torch(found, path, needs)
-        case Pickles():
-            return _pickle(found, layout, path, needs)
-    return None
+def _stock_lines(found: Finding, path: str, needs: Needs, sample: Payloads | None) -> str | None:
+    if sample:
+        from fixdata.sniff.tensorflow_snippet import lines_for
+
+        return lines_for(found, path, sample)
+    if found.stream:
+        return _pickle(found, found.stream, path, needs)
+    return _torch(found, path, needs) if found.checkpoint else _numpy(found, path)
 
 
 def _opened(found: Finding, path: str, imports: list[str], body: str) -> str | None:
@@ -107,19 +98,19 @@ def _pickle(found: Finding, layout: Pickles, path: str, needs: Needs) -> str | N
     return _opened(found, path, ["pickle"], body)
 
 
-def _numpy(found: Finding, layout: npy.Arrays | npz.Members, path: str) -> str | None:
-    if found.has_str2:
+def _numpy(found: Finding, path: str) -> str | None:
+    layout = found.arrays or found.members
+    if layout is None or found.has_str2:
         return None
-    is_npz = isinstance(layout, npz.Members)
-    has_objects = layout.has_objects if isinstance(layout, npz.Members) else bool(layout.objects)
+    has_objects = found.members.has_objects if found.members else bool(found.pickles)
     options = ", allow_pickle=True" if has_objects else ""
     if layout.longest_header > npy.NUMPY_MAX_HEADER:
         options += f", max_header_size={layout.longest_header}"
-    if isinstance(layout, npy.Arrays) and layout.count > 1:
-        body = f"data = [numpy.load(file{options}) for _ in range({layout.count})]"
+    if found.arrays and found.arrays.count > 1:
+        body = f"data = [numpy.load(file{options}) for _ in range({found.arrays.count})]"
         return _opened(found, path, ["numpy"], body)
     call = f"numpy.load({'file' if found.codecs else path}{options})"
-    body = f"data = dict({call})" if is_npz else f"data = {call}"
+    body = f"data = dict({call})" if found.members else f"data = {call}"
     return _opened(found, path, ["numpy"], body) if found.codecs else f"import numpy\n{body}"
 
 
@@ -135,37 +126,3 @@ def _torch(found: Finding, path: str, needs: Needs) -> str | None:
     ):
         return None
     return f"import torch\ndata = torch.load({path}, map_location='cpu', weights_only=True)"
-
-
-def feature_spec(facts: features.FeatureFacts, records: int) -> tuple[str, list[int] | None]:
-    """A feature's TensorFlow type, and its shape; None where that varies."""
-    is_fixed = facts.seen == records and facts.length
-    shape = ([] if facts.length == 1 else [facts.length or 0]) if is_fixed else None
-    return _TF_TYPES.get(facts.kind, ""), shape
-
-
-def _tensorflow(found: Finding, path: str, sample: features.Payloads) -> str | None:
-    if found.compression not in (None, "gzip", "zlib") or found.extra_zlib_streams:
-        return None
-    option = f", compression_type={found.compression.upper()!r}" if found.compression else ""
-    dataset = f"tf.data.TFRecordDataset({path}{option})"
-    if not sample.are_examples or not sample.count:
-        return f"import tensorflow as tf\ndata = {dataset}"
-    lines = ["import tensorflow as tf", "spec = {"]
-    if found.state == "unchecked" or (
-        isinstance(found.layout, Records) and found.layout.count > sample.count
-    ):
-        lines.insert(1, f"# From the first {sample.count:,} records; fixdata.dataset looks at all.")
-    for name, facts in sorted(sample.features.items()):
-        kind, shape = feature_spec(facts, sample.count)
-        how = f"VarLenFeature({kind})" if shape is None else f"FixedLenFeature({shape}, {kind})"
-        lines += [f"    {name!r}: tf.io.{how},"] if kind else []
-    parse = "parse_single_example(record, spec)"
-    if sample.message == features.SEQUENCE_EXAMPLE:
-        lines += ["}", "lists = {"]
-        for name, facts in sorted(sample.feature_lists.items()):
-            kind = _TF_TYPES.get(facts.kind, "")
-            lines += [f"    {name!r}: tf.io.VarLenFeature({kind}),"] if kind else []
-        parse = "parse_single_sequence_example(record, spec, lists)"
-    lines += ["}", f"data = {dataset}", f"data = data.map(lambda record: tf.io.{parse})"]
-    return "\n".join(lines)

@@ -3,76 +3,71 @@
 from __future__ import annotations
 
 from itertools import islice
+from typing import TYPE_CHECKING
 
-from fixdata.formats import npy, npz
-from fixdata.formats.pickles import names, spine
-from fixdata.formats.pickles.likeness import Evidence
-from fixdata.formats.pickles.opcodes import Kind
-from fixdata.formats.pickles.spine import Open, Role
-from fixdata.formats.pickles.stream import Pickles
-from fixdata.formats.pickles.view import View
-from fixdata.formats.pickles.walk import Entry
-from fixdata.formats.tfrecord import example, features
-from fixdata.formats.tfrecord.stream import Records
-from fixdata.formats.torch import Checkpoint
-from fixdata.formats.words import counted, listed, shortened
+from fixdata.formats.words import counted, listed
 from fixdata.sniff.finding import Finding
+
+if TYPE_CHECKING:
+    from fixdata.formats.npy import Arrays
+    from fixdata.formats.pickles.stream import Pickles
+    from fixdata.formats.tfrecord.features import Payloads
 
 _ALL_RECORDS_UP_TO, _SAMPLED_RECORDS = 20_000, 1000
 _MOST_NAMED = 8
-_NOUNS = {
-    Kind.NONE: "None",
-    Kind.TEXT: "str",
-    Kind.STR2: "str",
-    Kind.EXTERNAL: "external value",
-    Kind.GLOBAL: "class or function",
-}
-_ARRAYS = (names.RECONSTRUCT, names.FROM_BUFFER, *names.JOBLIB_WRAPPERS)
 
 
-def sample_of(records: Records) -> features.Payloads:
+def sample_of(found: Finding) -> Payloads | None:
+    """Of a TFRecord file's features."""
+    if (records := found.records) is None:
+        return None
+    from fixdata.formats.tfrecord import features
+
     most = None if records.count <= _ALL_RECORDS_UP_TO else _SAMPLED_RECORDS
     return features.inspect(records.blocks(most))
 
 
-def summarize(found: Finding, sample: features.Payloads | None) -> str:
-    layout = found.layout
-    match layout:
-        case Pickles() if found.inner:
-            return f"bytes that hold a pickle: {_of_pickles(found.inner)}"
-        case Pickles():
-            return _of_pickles(layout)
-        case Records() if sample:
-            count = None if found.state == "unchecked" else layout.count
-            return _of_records(count, sample)
-        case npy.Arrays():
-            return _of_arrays(layout)
-        case npz.Members():
-            shown = [
-                f"{key}: {array}" for key, array in islice(layout.layouts.items(), _MOST_NAMED)
-            ]
-            return listed(shown, total=len(layout.layouts)) or "no whole array"
-        case Checkpoint():
-            kind = "TorchScript model" if layout.is_script else _of_pickles(layout.pickles)
-            return f"{kind}; {counted(len(layout.storages), 'tensor storage')}"
+def summarize(found: Finding, sample: Payloads | None) -> str:
+    if found.inner:
+        return f"bytes that hold a pickle: {_of_pickles(found.inner)}"
+    if found.stream:
+        return _of_pickles(found.stream)
+    if found.records and sample:
+        return _of_records(None if found.state == "unchecked" else found.records.count, sample)
+    if found.arrays:
+        return _of_arrays(found.arrays)
+    if found.members:
+        layouts = found.members.layouts
+        shown = [f"{key}: {array}" for key, array in islice(layouts.items(), _MOST_NAMED)]
+        return listed(shown, total=len(layouts)) or "no whole array"
+    if checkpoint := found.checkpoint:
+        kind = "TorchScript model" if checkpoint.is_script else _of_pickles(checkpoint.pickles)
+        return f"{kind}; {counted(len(checkpoint.storages), 'tensor storage')}"
     return found.summary
 
 
-def _of_arrays(arrays: npy.Arrays) -> str:
+def _of_pickles(pickles: Pickles) -> str:
+    from fixdata.sniff.pickle_summary import of_pickles
+
+    return of_pickles(pickles)
+
+
+def _of_arrays(arrays: Arrays) -> str:
     if arrays.first is None:
         return "no readable header"
     first = str(arrays.first.layout)
     walk = arrays.objects.first if arrays.objects else None
     if walk is not None and arrays.first.layout.shape == ():
-        view = View(walk)
-        state = view.parts(walk.stack[0]).state
-        members = view.items(state, 5) if state else []
-        if members and (held := view.items(members[-1], 1)):
-            first += f" that holds a {_described(view, held[0])}"
+        from fixdata.sniff.pickle_summary import of_wrapped_object
+
+        if held := of_wrapped_object(walk):
+            first += f" that holds a {held}"
     return first if arrays.count < 2 else f"{arrays.count:,} arrays in a row; the first: {first}"
 
 
-def _of_records(count: int | None, sample: features.Payloads) -> str:
+def _of_records(count: int | None, sample: Payloads) -> str:
+    from fixdata.formats.tfrecord import example, features
+
     noun = {features.EVENT: "TensorBoard event", features.OPAQUE: "record"}.get(
         sample.message, f"tf.train.{sample.message} record"
     )
@@ -84,79 +79,3 @@ def _of_records(count: int | None, sample: features.Payloads) -> str:
         length = "" if facts.length == 1 else f"[{'...' if facts.length is None else facts.length}]"
         shown.append(f"{name} ({example.KIND_NAMES[facts.kind]}{length})")
     return f"{how_many}: {listed(shown, 24)}" if shown else how_many
-
-
-def _of_pickles(pickles: Pickles) -> str:
-    if pickles.first is not None:
-        first = _described(View(pickles.first), pickles.first.stack[0])
-        return first if pickles.count == 1 else f"{pickles.count:,} pickles; the first: {first}"
-    if pickles.first_broken is None:
-        return "nothing"
-    evidence = Evidence(pickles.first_broken)
-    return _of_open(evidence.view, spine.read(evidence))
-
-
-def _of_open(view: View, value: Open | None, outermost: bool = True) -> str:
-    if value is None or value.role is Role.TORN:
-        return "the start of a value"
-    if value.role is Role.WHOLE:
-        return _described(view, value.members[0])
-    noun = _noun(view, value.head) if value.head else "tuple"
-    if value.role in (Role.CALL, Role.STATE):
-        state = value.child.members if value.child and noun == "array" else []
-        layout = view.layout(*state[1:4]) if len(state) >= 4 else None
-        return f"the start of: {layout or noun}"
-    own = f"{noun} with {counted(value.finished, 'whole item')}"
-    child = value.child
-    if value.role is not Role.SEQUENCE and child and child.role is Role.SEQUENCE and outermost:
-        place = f"{_key(view, value.key)}: " if value.key else ""
-        return f"{own}, then {place}{_of_open(view, child, outermost=False)}"
-    return own
-
-
-def _noun(view: View, entry: Entry) -> str:
-    if entry.kind not in (Kind.CALL, Kind.GLOBAL) or not view.name(entry):
-        return _NOUNS.get(Kind(entry.kind), Kind(entry.kind).name.lower())
-    name = view.name(entry)
-    if name == names.RECONSTRUCTOR and (arguments := view.arguments(entry)):
-        name = view.name(arguments[0])
-    if name in _ARRAYS:
-        return "array"
-    if name.startswith("torch._utils._rebuild"):
-        return "tensor"
-    if name in (names.ENCODE, names.SCALAR):
-        return "bytes" if name == names.ENCODE else "numpy scalar"
-    return shortened(name.removeprefix("builtins.").removeprefix("collections."))
-
-
-def _key(view: View, entry: Entry) -> str:
-    key = view.key(entry)
-    return _noun(view, entry) if key is ... else shortened(str(key), 40)
-
-
-def _brief(view: View, entry: Entry) -> str:
-    entry = view.resolved(entry)
-    noun = _noun(view, entry)
-    if noun == "array":
-        return str(view.array(entry) or noun)
-    return f"{noun} of {entry.count:,}" if entry.count else noun
-
-
-def _described(view: View, entry: Entry) -> str:
-    brief = _brief(view, entry)
-    if not entry.count:
-        return brief
-    items = view.parts(entry, 2 * _MOST_NAMED).items
-    if Kind.DICT in (entry.kind, entry.filled_as):
-        pairs = zip(items[::2], items[1::2], strict=False)
-        shown = [f"{_key(view, key)}: {_brief(view, value)}" for key, value in pairs]
-        return f"{brief} ({listed(shown, total=entry.count)})"
-    if entry.kind == Kind.TUPLE or len({item.kind for item in items}) > 1:
-        shown = [_brief(view, item) for item in items[:_MOST_NAMED]]
-        return f"{brief} ({listed(shown, total=entry.count)})"
-    if not items:
-        return brief
-    if items[0].kind == Kind.DICT:
-        keys = [_key(view, key) for key in view.items(items[0], 2 * _MOST_NAMED)[::2]]
-        return f"{brief}, beginning with a dict ({listed(keys, total=items[0].count or None)})"
-    return f"{brief}, beginning with: {_brief(view, items[0])}"

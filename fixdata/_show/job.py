@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rich.text import Text
+from rich.console import Console
 from rich.tree import Tree
 
 from fixdata import _batch, _jobs, _progress
-from fixdata._render import Renderer, plain
+from fixdata._render import Renderer, styled
 from fixdata._show import plot, tree
 from fixdata._show.panels import MOST_RECORDS, panels_of
 from fixdata._show.read import look
@@ -93,7 +93,7 @@ def _print(report: Report, tree: Tree | None, dry_run: bool) -> None:
         return
     renderer.detail(verdict)
     renderer.out.print()
-    renderer.out.print(tree)
+    Console(highlight=False, emoji=False, markup=False).print(tree)
     if report.output:
         done = "\nThe picture would be written to " if dry_run else "\nThe picture is in "
-        renderer.out.print(Text.assemble(done, plain(report.output, "bold")), soft_wrap=True)
+        renderer.out.print(done + styled(report.output, bold=True))

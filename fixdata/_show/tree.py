@@ -11,8 +11,8 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 from rich.tree import Tree
 
-from fixdata._render import plain
 from fixdata._show.values import Look, key_label, look_at, scalar_text
+from fixdata._terminal import visible
 from fixdata.formats.words import child_path, shortened
 
 ITEMS = 5
@@ -51,6 +51,10 @@ class _Branch:
     look: Look
     path: str
     depth: int
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(visible(text), style)
 
 
 def tree_of(value: Any, path: str, limit: int | None) -> Tree:

@@ -9,10 +9,11 @@ from __future__ import annotations
 import struct
 from array import array
 from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import cython
-import google_crc32c
 
 from fixdata.formats.errors import DamagedError
 from fixdata.formats.source import WINDOW, Source
@@ -32,6 +33,11 @@ _USE_INSTRUCTION = cython.declare(cython.bint, cython.compiled and has_crc_instr
 _SHORT = cython.declare(cython.int, 4096)
 
 
+@cache
+def _library() -> Any:
+    return import_module("google_crc32c")
+
+
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
@@ -46,7 +52,7 @@ def _check(
 ) -> cython.longlong:
     if _USE_INSTRUCTION and count <= _SHORT:
         return _masked(crc_by_instruction(data + at, count))
-    return _masked(google_crc32c.value(data[at : at + count]))
+    return _masked(_library().value(data[at : at + count]))
 
 
 @cython.cfunc
@@ -124,7 +130,7 @@ class Frames:
             return _check(self._data, at, length) == _u32(self._data, at + length)
         crc = 0
         for chunk in self._source.slice(start, start + length).chunks():
-            crc = google_crc32c.extend(crc, chunk)
+            crc = _library().extend(crc, chunk)
         at = self._cover(start + length, 4)
         return _masked(crc) == _u32(self._data, at)
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from hashlib import blake2b
 
 
-class Fingerprints:
+class NameSet:
     def __init__(self) -> None:
         self._buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
 
