@@ -91,9 +91,12 @@ def reporting(known: Progress, settings: Settings) -> Iterator[None]:
 
 def examined(stack: ExitStack, known: Progress, quick: bool = False) -> Finding:
     source = stack.enter_context(places.open_source(known.report.path, head_only=quick))
-    known.update(size=source.size)
-    found = glance(source) if quick else examine(source)
-    known.report = describe(found, known.report.path, source.size)
+    try:
+        found = glance(source) if quick else examine(source)
+        known.report = describe(found, known.report.path, source.size)
+    except Exception:
+        known.update(size=source.size)
+        raise
     return found
 
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from importlib import import_module
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from fixdata.formats.limits import check_expansion
 from fixdata.formats.source import WINDOW, Source, spool
@@ -60,8 +59,7 @@ def _zstd_compressor() -> Any:
     return zstd.ZstdCompressor(options={zstd.CompressionParameter.checksum_flag: 1})
 
 
-@dataclass(frozen=True)
-class Codec:
+class Codec(NamedTuple):
     name: str
     magic: bytes  # a regular expression
     extension: str
@@ -141,12 +139,15 @@ CODECS = {
 DEFLATE = Codec("deflate", rb"(?!)", "", "", lambda: _Inflater(-15), lambda: _deflater(-15))
 
 
+_ANY_MAGIC = b"|".join(b"(?P<%s>%s)" % (name.encode(), one.magic) for name, one in CODECS.items())
+
+
 def detect(head: bytes) -> Codec | None:
-    return next((codec for codec in CODECS.values() if codec.starts(head)), None)
+    found = re.match(_ANY_MAGIC, head)
+    return CODECS[found.lastgroup or ""] if found else None
 
 
-@dataclass(frozen=True)
-class Unpacked:
+class Unpacked(NamedTuple):
     source: Source
     state: str  # intact, truncated, corrupt, or restarted: cut, with a whole stream behind it
     reason: str

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 _PLAIN = re.compile(r"[<>|=]?([biufcmMOSUVa])([0-9]{0,10})(\[[0-9]*[a-zA-Z]+\])?")
 _NUMBERS = {"i": "int", "u": "uint", "f": "float", "c": "complex"}
@@ -12,8 +13,7 @@ _OTHERS = {"b": "bool", "m": "timedelta64", "M": "datetime64", "O": "object", "U
 MOST_DIMENSIONS = 64
 
 
-@dataclass(frozen=True)
-class Dtype:
+class Dtype(NamedTuple):
     name: str
     itemsize: int
     has_objects: bool = False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import lru_cache
 
 from fixdata.formats.compression import CODECS
 
@@ -36,6 +37,7 @@ def split_name(name: str) -> tuple[str, str, str]:
     return stem, extension, packing
 
 
+@lru_cache(maxsize=4)  # one report asks several times
 def suggested_format(path: str) -> str | None:
     name = os.path.basename(path)
     if ".tfevents." in name:

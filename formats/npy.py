@@ -9,7 +9,7 @@ import re
 import warnings
 from array import array
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fixdata.formats.dtypes import ArrayLayout, Dtype, is_shape, plain_dtype
 from fixdata.formats.limits import check_header
@@ -34,8 +34,7 @@ class HeaderError(ValueError):
         self.reason, self.cut = reason, cut
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     start: int
     data_start: int
     descr: Any
@@ -103,8 +102,7 @@ def header_bytes(descr: Any, layout: ArrayLayout) -> bytes:
     return MAGIC + bytes([version, 0]) + len(body).to_bytes(width, "little") + body
 
 
-@dataclass(frozen=True)
-class Flawed:
+class Flawed(NamedTuple):
     """An array of which something can be kept: `rows` rows, or what its pickle still holds."""
 
     header: Header

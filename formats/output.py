@@ -9,16 +9,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from types import TracebackType
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from fixdata.formats import places
 from fixdata.formats.errors import OutputError
 from fixdata.formats.source import File, Source
 
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
 if sys.platform != "win32":
     import fcntl
 
 TEMPORARY_SUFFIX = ".fixdata-tmp"
+_SYNCED_ASIDE = 1 << 25
 
 
 def _never(path: str) -> bool:
@@ -80,6 +84,7 @@ class Draft:
         self.path = path
         self.temporary: str | None = None
         self.file: IO[bytes]
+        self._syncing: Future[None] | None = None
         if places.is_remote(path):
             import tempfile
 
@@ -95,13 +100,27 @@ class Draft:
         _hold(self.file)
 
     def finish(self) -> Source:
-        """Puts the bytes on disk, and gives them back for verification."""
+        """Gives the bytes back for verification, during which a large file goes to the disk."""
         self.file.flush()
-        os.fsync(self.file.fileno())
-        return File(self.file)
+        written = File(self.file)
+        if written.size < _SYNCED_ASIDE:
+            os.fsync(self.file.fileno())
+        elif self._syncing is None:
+            from concurrent.futures import ThreadPoolExecutor
+
+            thread = ThreadPoolExecutor(1)
+            self._syncing = thread.submit(os.fsync, self.file.fileno())
+            thread.shutdown(wait=False)
+        return written
+
+    def wait_for_disk(self) -> None:
+        if self._syncing:
+            self._syncing.result()
 
     def discard(self) -> None:
         """Closing frees the lock, after which the name may be another writer's. So it is last."""
+        with suppress(OSError):
+            self.wait_for_disk()
         if sys.platform == "win32":  # an open file cannot be removed there
             with suppress(OSError):
                 self.file.close()
@@ -146,6 +165,8 @@ class Outputs:
     def publish(self) -> None:
         """Names the drafts, last first: a file's companions are there before it is."""
         for draft in self._drafts:
+            self._current = draft.path
+            draft.wait_for_disk()
             self._guard.check(draft.path)
         if self._drafts and places.is_remote(self._drafts[0].path):
             from fixdata.formats import remote_output

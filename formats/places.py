@@ -13,12 +13,13 @@ from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING
 
 from fixdata.formats.errors import InputError
-from fixdata.formats.source import File, Source
+from fixdata.formats.source import File, Memory, Source
 
 if TYPE_CHECKING:
     from fixdata.formats.remote import Remote
 
 FILE, FOLDER, OTHER = "file", "folder", "other"
+_READ_AT_ONCE = 1 << 16
 
 
 def _prefix(path: str) -> str:
@@ -132,7 +133,8 @@ def open_source(path: str, head_only: bool = False) -> Iterator[Source]:
         yield file
         return
     with file:
-        yield File(file)
+        whole = File(file)
+        yield Memory(whole.read(0, whole.size)) if whole.size <= _READ_AT_ONCE else whole
 
 
 def _open(path: str) -> IO[bytes]:

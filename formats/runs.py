@@ -25,10 +25,7 @@ class Row:
     runs: list[Run] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     cut: bool = False  # the last gap is where the writing stopped
-
-    @property
-    def count(self) -> int:
-        return sum(run.count for run in self.runs)
+    count: int = 0  # of the items in all runs
 
     @property
     def state(self) -> str:
@@ -37,6 +34,7 @@ class Row:
         return "truncated" if self.cut and len(self.gaps) == 1 else "corrupt"
 
     def add(self, start: int, end: int, count: int = 1) -> None:
+        self.count += count
         if self.runs and self.runs[-1].end == start:
             self.runs[-1].end = end
             self.runs[-1].count += count

@@ -14,6 +14,7 @@ from fixdata.formats import progress
 from fixdata.formats.errors import InputError
 
 WINDOW = 1 << 20
+CHUNK = 1 << 18  # for passes over a whole file: it stays in the processor's cache
 SPOOL_IN_MEMORY = 4 << 20
 
 
@@ -32,8 +33,8 @@ class Source(ABC):
         return None
 
     def chunks(self) -> Iterator[bytes]:
-        for start in range(0, self.size, WINDOW):
-            yield self.read(start, WINDOW)
+        for start in range(0, self.size, CHUNK):
+            yield self.read(start, CHUNK)
 
     def contents(self) -> bytearray:
         """Everything, in a buffer that an array can own and write to."""

@@ -6,7 +6,6 @@ Equal digests mean equal values. Unequal ones mean nothing, since a set has no o
 
 from __future__ import annotations
 
-import hashlib
 import pickle
 from functools import cache
 from typing import Any
@@ -29,6 +28,8 @@ class _Described:
 
 class _Digest:
     def __init__(self, most_bytes: int) -> None:
+        import hashlib
+
         self.hash, self._left = hashlib.sha256(), most_bytes
 
     def write(self, data: bytes) -> None:

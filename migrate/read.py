@@ -22,7 +22,6 @@ from fixdata.migrate.rebuild.tensors import Storages
 from fixdata.migrate.rebuild.workshop import Workshop
 from fixdata.migrate.rebuild.wrappers import read_array
 from fixdata.migrate.targets import arrays, examples, jsonl
-from fixdata.repair.mend import mend
 from fixdata.repair.mended import Choices, Mended
 from fixdata.sniff import advice
 from fixdata.sniff.examine import examine
@@ -55,6 +54,8 @@ def open_contents(
                 f"{advice.damage_sentence(found)} Add --salvage to go on with what is complete, "
                 f"or run: {advice.command('repair', path)}"
             )
+        from fixdata.repair.mend import mend
+
         mended = mend(found, choices or Choices())
         was_stream = isinstance(found.layout, Pickles) and _is_stream(found.layout)
         found = examine(mended.source)

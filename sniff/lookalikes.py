@@ -18,18 +18,16 @@ if TYPE_CHECKING:
 
 HEAD = 4096
 _HDF5 = b"\x89HDF\r\n\x1a\n"
-_HTML = re.compile(
-    r"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*<(!doctype html|html|head|body|script|meta|title)\b",
-    re.IGNORECASE | re.DOTALL,
+# A safetensors file can begin like a pickle, with a length whose upper bytes are zeros.
+_PICKLE_OR_NPY = re.compile(rb"\x80[\x02-\x05](?!.{2}\0{4}\{)|\x93NUMPY", re.DOTALL)
+_HTML = (
+    r"(?is)"
+    r"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*<(!doctype html|html|head|body|script|meta|title)\b"
 )
-_JSON = re.compile(
-    r"""\s*(\{\s*("[^"\n]*"\s*:|\})|\[\s*(["\[\]{]|-?[\d.e]+\s*[,\]]|true|false|null))"""
-)
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_JSON = r"""\s*(\{\s*("[^"\n]*"\s*:|\})|\[\s*(["\[\]{]|-?[\d.e]+\s*[,\]]|true|false|null))"""
+_CONTROL = r"[\x00-\x08\x0e-\x1a\x1c-\x1f]"
 _REPLACED = "\N{REPLACEMENT CHARACTER}"
-_RUINED_START = re.compile(
-    f"{_REPLACED}[\x02-\x05]|{_REPLACED}?NUMPY[\x01-\x03]\0|\x1f{_REPLACED}\x08"
-)
+_RUINED_START = f"{_REPLACED}[\x02-\x05]|{_REPLACED}?NUMPY[\x01-\x03]\0|\x1f{_REPLACED}\x08"
 _OTHER_BINARIES = (
     (rb"MATLAB \d\.\d MAT-file", "a MATLAB file", "Open it with scipy.io.loadmat."),
     (rb".{257}ustar", "a tar archive", "Unpack it with tar, then sniff the files in it."),
@@ -55,6 +53,8 @@ def by_signature(source: Source, head: bytes) -> Finding | None:
         return _no_data(
             source, "empty", "no bytes", f"{cause} Look for a backup or an earlier copy."
         )
+    if _PICKLE_OR_NPY.match(head):
+        return None
     for pattern, summary, advice in _OTHER_BINARIES:
         if re.match(pattern, head, re.DOTALL) and _HDF5 not in head:
             return _other(source, "unknown", summary, f"This is {summary}. {advice}")
@@ -71,7 +71,7 @@ def by_signature(source: Source, head: bytes) -> Finding | None:
         summary = "a pointer to a file" + (f" of {counted(int(size[1]), 'byte')}" if size else "")
         advice = "This is a Git LFS pointer, not the data. In its repository, run: git lfs pull"
         return _no_data(source, "git-lfs-pointer", summary, advice)
-    if _HTML.match(head.decode("utf-8-sig", "replace")):
+    if re.match(_HTML, head.decode("utf-8-sig", "replace")):
         title = re.search(r"<title[^>]*>([^<]{1,80})", text, re.IGNORECASE)
         summary = "a web page" + (f': "{" ".join(title[1].split())}"' if title else "")
         advice = (
@@ -91,7 +91,7 @@ def _as_text(head: bytes, errors: str = "strict") -> str | None:
 
 def ruined_by_decoding(source: Source, head: bytes) -> Finding | None:
     text = _as_text(head) or ""
-    if not _RUINED_START.match(text) and not (text.count(_REPLACED) > 3 and "\0" in text):
+    if not re.match(_RUINED_START, text) and not (text.count(_REPLACED) > 3 and "\0" in text):
         return None
     advice = (
         "This binary file was read as UTF-8 text and saved again, which replaced many bytes. "
@@ -112,9 +112,9 @@ def all_zeros(source: Source) -> Finding:
 
 def as_text(source: Source, head: bytes) -> Finding | None:
     text = _as_text(head, "replace") or ""
-    if _CONTROL.search(text) or text.count(_REPLACED) * 4 > len(text):
+    if re.search(_CONTROL, text) or text.count(_REPLACED) * 4 > len(text):
         return None
-    if _JSON.match(text):
+    if re.match(_JSON, text):
         advice = "This is JSON. Open it with json.load, or line by line if it is JSON Lines."
         return _other(source, "json", "JSON text", advice)
     first_line = text.strip().partition("\n")[0].strip()[:60]

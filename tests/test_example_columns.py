@@ -44,7 +44,7 @@ def test_columns_hold_what_tensorflow_reads(seed, tmp_path, monkeypatch):
     payloads = [tf_example(**{name: MAKERS[name](rng) for name in names}) for _ in range(400)]
     path = tf_write(tmp_path / "a.tfrecord", payloads)
     monkeypatch.setattr(features, "BATCH_BYTES", 3000)
-    monkeypatch.setattr("fixdata.formats.tfrecord.stream.WINDOW", 8000)
+    monkeypatch.setattr("fixdata.formats.tfrecord.stream.CHUNK", 4000)
     rows = expected_rows(payloads)
     assert same(fixdata.load(path), rows)
     fixdata.convert(path, "a.parquet")

@@ -21,7 +21,7 @@ from fixdata.formats.limits import check_depth, check_expansion
 from fixdata.formats.pickles import array_opcodes, names, opcodes
 from fixdata.formats.pickles.opcodes import Action, Argument, Kind
 from fixdata.formats.pickles.values import Global, PersistentId, Placeholder, Str2
-from fixdata.formats.source import WINDOW, Source
+from fixdata.formats.source import CHUNK, Source
 
 ACTIONS = cython.declare(cython.uchar[256], opcodes.column("action"))
 KINDS = cython.declare(cython.uchar[256], opcodes.column("kind"))
@@ -189,7 +189,7 @@ class Decoder:
         while True:
             at = self.position
             if at < self._start or (at + 9 > self._end and self._end < size):
-                step = WINDOW if self._start < at <= self._end + 4096 else 1 << 14
+                step = CHUNK if self._start < at <= self._end + 4096 else 1 << 14
                 self._window = self._source.read(at, step)
                 self._start, self._end, self._data = at, at + len(self._window), self._window
             if at >= self._end or at + WIDTHS[self._data[at - self._start]] >= self._end:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from _compat_pickle import IMPORT_MAPPING, NAME_MAPPING
+from functools import lru_cache
 
 NDARRAY = "numpy.ndarray"
 RECONSTRUCT = "numpy.core.multiarray._reconstruct"
@@ -37,6 +38,7 @@ def portable(module: str, name: str) -> tuple[str, str]:
     return _NUMPY_2_ONLY.get((module, name), (module, name))
 
 
+@lru_cache(maxsize=256)
 def canonical(module: str, name: str) -> str:
     """The dotted name to look up in fixdata's tables."""
     module, name = portable(*python3_name(module, name))

@@ -16,7 +16,7 @@ import cython
 from fixdata.formats.pickles import opcodes
 from fixdata.formats.pickles.names import INLINE_WRAPPER, canonical
 from fixdata.formats.pickles.opcodes import Action, Argument, Kind
-from fixdata.formats.source import WINDOW, Source
+from fixdata.formats.source import CHUNK, WINDOW, Source
 
 ACTIONS = cython.declare(cython.uchar[256], opcodes.column("action"))
 KINDS = cython.declare(cython.uchar[256], opcodes.column("kind"))
@@ -35,6 +35,10 @@ DO_COLLECT = cython.declare(cython.int, Action.COLLECT)
 DO_ATTACH = cython.declare(cython.int, Action.ATTACH)
 DO_CALL = cython.declare(cython.int, Action.CALL)
 DO_BUILD = cython.declare(cython.int, Action.BUILD)
+DO_STOP = cython.declare(cython.int, Action.STOP)
+DO_FRAME = cython.declare(cython.int, Action.FRAME)
+DO_PROTO = cython.declare(cython.int, Action.PROTO)
+DO_GLOBAL = cython.declare(cython.int, Action.GLOBAL)
 TEXT = cython.declare(cython.int, Kind.TEXT)
 STR2 = cython.declare(cython.int, Kind.STR2)
 TUPLE = cython.declare(cython.int, Kind.TUPLE)
@@ -236,7 +240,7 @@ class Context:
             return self.window
         # A jump over a large value suggests that another follows, so read little.
         nearby: cython.bint = self.window_start <= start <= self.window_end + 4096
-        size = min(max(len(self.window) * 4, 1 << 16), WINDOW) if nearby else 1 << 14
+        size = min(max(len(self.window) * 4, 1 << 16), CHUNK) if nearby else 1 << 14
         self.window = self._source.read(start, size)
         self.data = self.window
         self.window_start, self.window_end = start, start + len(self.window)
@@ -759,47 +763,47 @@ class Walk:
     ) -> cython.bint:
         """The opcodes that are too few to matter for speed. True after STOP."""
         opcode = opcodes.BY_CODE[code]
-        action = opcode.action
+        action: cython.int = ACTIONS[code]
         first: cython.Py_ssize_t = self._first_operand(OPERANDS[code])
-        if action is Action.STOP:
+        if action == DO_STOP:
             if self._top != 1 or self._fence >= 0:
                 raise FaultError("the pickle stops before its value is whole")
             if end < self._frame_end:
                 raise FaultError("the pickle stops inside a frame")
             return True
-        if action is Action.FRAME:
+        if action == DO_FRAME:
             if at < self._frame_end or number > cython.cast(cython.ulonglong, START_MASK):
                 raise FaultError("a frame of the wrong length")
             if not self._replay:
                 self._frame_end = end + number
                 self._frames.append(at)
-        elif action is Action.PROTO:
+        elif action == DO_PROTO:
             if at != self.start:
                 raise FaultError("another pickle starts inside this one")
             if number > 5:
                 raise FaultError(f"there is no protocol {number}")
             self.protocol, self.declares_protocol = number, True
-        elif action is Action.GLOBAL:
+        elif action == DO_GLOBAL:
             name = self._named(opcode, first, at, end, number)
             self._replace(code, first, at, end).name = name
-        elif action is Action.INSTANCE:
+        elif action == Action.INSTANCE:
             if opcode.name == "INST":
                 self._called(code, first, self._named(opcode, first, at, end, number), end)
             elif first < self._top and self._at(first).kind == GLOBAL:
                 self._called(code, first, self._at(first).name, end)
             else:
                 raise FaultError("an instance without a class")
-        elif action is Action.EXTERNAL:
+        elif action == Action.EXTERNAL:
             if opcode.name == "NEXT_BUFFER":
                 self.has_buffers = True
             else:
                 self.has_persistent_ids = True
             self._replace(code, first, at, end)
-        elif action is Action.POP:
+        elif action == Action.POP:
             if first == 0:
                 raise FaultError("an opcode needs more values than there are")
             self._drop_from(first - 1)
-        elif action is Action.DUP:
+        elif action == Action.DUP:
             original: Entry = self._at(self._first_operand(1))
             self._push(original.kind, at, end).name = original.name
         else:  # READONLY_BUFFER

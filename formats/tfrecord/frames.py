@@ -16,7 +16,7 @@ from typing import Any
 import cython
 
 from fixdata.formats.errors import DamagedError
-from fixdata.formats.source import WINDOW, Source
+from fixdata.formats.source import CHUNK, Source
 
 if cython.compiled:
     from cython.cimports.crc_instruction import crc_by_instruction, has_crc_instruction
@@ -105,7 +105,7 @@ class Frames:
 
     def _load(self, start: int, count: int) -> None:
         follows = self._start < start <= self._end
-        self._window = self._source.read(start, max(count, WINDOW // 4 if follows else 1 << 14))
+        self._window = self._source.read(start, max(count, CHUNK if follows else 1 << 14))
         self._data, self._start, self._end = self._window, start, start + len(self._window)
         if self._end < start + count:
             raise DamagedError("The file changed while it was being read.")

@@ -8,7 +8,7 @@ from itertools import chain
 
 from fixdata.formats.report import Gap
 from fixdata.formats.runs import ZEROS, Row
-from fixdata.formats.source import WINDOW, Source
+from fixdata.formats.source import CHUNK, WINDOW, Source
 from fixdata.formats.tfrecord.frames import BAD_HEADER, HEADER, OVERHEAD, Frames
 
 # The search for the next record checks at most this many times the file's size.
@@ -25,7 +25,7 @@ class Records(Row):
     def blocks(self, most_records: int | None = None) -> Iterator[Block]:
         frames, left = Frames(self.source), most_records or self.count
         for run in self.runs:
-            for data, spans in frames.blocks(run.start, run.end, WINDOW // 2):
+            for data, spans in frames.blocks(run.start, run.end, CHUNK):
                 yield data, spans[: 2 * left]
                 left -= len(spans) // 2
                 if left <= 0:

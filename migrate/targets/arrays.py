@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zipfile
 from collections.abc import Mapping
 from typing import IO, Any
 
@@ -81,6 +80,8 @@ class Npy(_Arrays):
 
 class Npz(_Arrays):
     def write(self, file: IO[bytes], value: Any) -> Header | None:
+        import zipfile
+
         arrays, form = self._flatten(value)
         needed = self._schema(arrays, form)
         comment = schema.dumps(needed).encode() if needed else b""

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fixdata.formats.errors import DamagedError, InputError
-from fixdata.formats.source import WINDOW, Source
+from fixdata.formats.source import CHUNK, Source
 from fixdata.migrate import schema
 from fixdata.migrate.contents import Contents, of_records, of_value
 from fixdata.migrate.forms import tables
@@ -55,7 +55,7 @@ def _record_batches(file: Any) -> Iterator[Any]:
 
 def read(source: Source, reading: Reading) -> Contents:
     with _reading():
-        file = pq.ParquetFile(source.as_file(), buffer_size=WINDOW // 4, pre_buffer=False)
+        file = pq.ParquetFile(source.as_file(), buffer_size=CHUNK, pre_buffer=False)
         stored = schema.loads((file.schema_arrow.metadata or {}).get(schema.MARKER.encode()))
     if stored is None:
         return _without_schema(file)
