@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from fixdata.formats import extensions, places
@@ -50,6 +51,7 @@ class Settings:
     guard: Guard = field(default_factory=Guard)
     dry_run: bool = False
     resume: bool = False
+    explains: bool = True  # False where the advice on a sound file would not be shown
 
     def __post_init__(self) -> None:
         if self.reading.decode and self.writing and self.writing.to == "tfrecord":
@@ -67,7 +69,11 @@ class Progress:
     """The report so far, which an error takes with it."""
 
     def __init__(self, path: str) -> None:
-        self.report = Report(path=path)
+        self.path = path
+
+    @cached_property
+    def report(self) -> Report:
+        return Report(path=self.path)
 
     def update(self, **facts: Any) -> None:
         self.report = replace(self.report, **facts)
@@ -89,11 +95,13 @@ def reporting(known: Progress, settings: Settings) -> Iterator[None]:
         raise
 
 
-def examined(stack: ExitStack, known: Progress, quick: bool = False) -> Finding:
-    source = stack.enter_context(places.open_source(known.report.path, head_only=quick))
+def examined(
+    stack: ExitStack, known: Progress, quick: bool = False, explains: bool = True
+) -> Finding:
+    source = stack.enter_context(places.open_source(known.path, head_only=quick))
     try:
         found = glance(source) if quick else examine(source)
-        known.report = describe(found, known.report.path, source.size)
+        known.report = describe(found, known.path, source.size, explains)
     except Exception:
         known.update(size=source.size)
         raise
@@ -110,7 +118,7 @@ def is_bystander(task: Task, found: Finding) -> bool:
 def sniff(task: Task, settings: Settings) -> Report:
     known = Progress(task.path)
     with reporting(known, settings), ExitStack() as stack:
-        if is_bystander(task, examined(stack, known, settings.quick)):
+        if is_bystander(task, examined(stack, known, settings.quick, settings.explains)):
             known.update(skipped=NOT_DATA)
     return known.report
 
@@ -130,11 +138,11 @@ def opened(stack: ExitStack, known: Progress, task: Task, settings: Settings) ->
     """None for a file to be skipped."""
     from fixdata.migrate.read import open_contents
 
-    found = examined(stack, known)
+    found = examined(stack, known, explains=False)
     if is_bystander(task, found):
         known.update(skipped=NOT_DATA)
         return None
-    known.update(advice=[], load_with=None)
+    known.update(advice=[])
     result = open_contents(found, places.plain(task.path), settings.reading, settings.choices)
     if result.mended:
         note_repair(known, found, result.mended)

@@ -221,7 +221,7 @@ def sniff(quick: bool, **shared: Any) -> None:
     fixdata sniff data/ --include '*.pkl' --json
     """
     call = _Call.of("sniff", **shared)
-    settings = Settings(call.limits, quick)
+    settings = Settings(call.limits, quick, explains=call.is_one_file or call.json_lines)
     if call.is_one_file:
         call.run(_jobs.sniff, [call.only_task()], 1, settings)
     else:

@@ -133,13 +133,15 @@ def open_source(path: str, head_only: bool = False) -> Iterator[Source]:
         yield file
         return
     with file:
-        whole = File(file)
-        yield Memory(whole.read(0, whole.size)) if whole.size <= _READ_AT_ONCE else whole
+        yield File(file)
 
 
-def _open(path: str) -> IO[bytes]:
-    mode = os.stat(path).st_mode
-    if not stat.S_ISREG(mode):
-        what = "a folder" if stat.S_ISDIR(mode) else "a pipe or a device"
+def _open(path: str) -> IO[bytes] | Source:
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        what = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
         raise InputError(f"This is {what}, not a regular file.")
-    return open(path, "rb")
+    if not 0 < status.st_size <= _READ_AT_ONCE:
+        return open(path, "rb")
+    with open(path, "rb", buffering=0) as file:
+        return Memory(file.readall())

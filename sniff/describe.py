@@ -10,23 +10,24 @@ from fixdata.sniff.needs import needs_of
 _ONLY_IN_PYTHON_3 = ("_codecs.encode", "builtins.", "numpy._core.")
 
 
-def describe(found: Finding, path: str, size: int) -> Report:
+def describe(found: Finding, path: str, size: int, explains: bool = True) -> Report:
+    """Without `explains`, only damage gets advice, and there are no lines that load the file."""
     needs, sample = needs_of(found.globals), summary.sample_of(found)
-    outermost = found.pickles[0] if found.pickles else None
+    layers = found.pickles
     return Report(
         path=path,
         size=size,
         format=found.format,
         compression=found.compression,
         state=found.state,
-        protocol=outermost.protocol if outermost else None,
+        protocol=layers[0].protocol if layers else None,
         python=_python(found, needs.all),
         records=None if found.state == "unchecked" else _records(found),
         summary=summary.summarize(found, sample),
-        needs=needs.all,
+        needs=[*needs.all],
         extension_matches=advice.extension_matches(found, path),
-        load_with=snippets.load_with(found, path, needs, sample),
-        advice=advice.advice_on(found, path, needs),
+        load_with=snippets.load_with(found, path, needs, sample) if explains else None,
+        advice=advice.advice_on(found, path, needs) if explains or found.gaps else [],
         damage=found.gaps,
         warnings=advice.warnings_on(found, path, needs),
     )
@@ -39,10 +40,10 @@ def lines_that_load(found: Finding, path: str) -> str | None:
 def _python(found: Finding, needs: list[str]) -> int | None:
     if found.has_str2:
         return 2
-    is_new_protocol = any(layer.protocol > 2 for layer in found.pickles)
-    return (
-        3 if is_new_protocol or any(name.startswith(_ONLY_IN_PYTHON_3) for name in needs) else None
-    )
+    for layer in found.pickles:
+        if layer.protocol > 2:
+            return 3
+    return 3 if any(name.startswith(_ONLY_IN_PYTHON_3) for name in needs) else None
 
 
 def _records(found: Finding) -> int | None:

@@ -46,30 +46,27 @@ class Finding:
     def compression(self) -> str | None:
         return self.codecs[0].name if self.codecs else None
 
-    def _layout_of(self, *formats: str) -> Layout | None:
-        return self.layout if self.format in formats else None
-
     # The layout by its kind. Asking with `isinstance` would import every format for every file.
 
     @property
     def stream(self) -> Pickles | None:
-        return cast("Pickles | None", self._layout_of("pickle", "joblib"))
+        return cast("Pickles", self.layout) if self.format in ("pickle", "joblib") else None
 
     @property
     def records(self) -> Records | None:
-        return cast("Records | None", self._layout_of("tfrecord"))
+        return cast("Records", self.layout) if self.format == "tfrecord" else None
 
     @property
     def arrays(self) -> Arrays | None:
-        return cast("Arrays | None", self._layout_of("npy"))
+        return cast("Arrays", self.layout) if self.format == "npy" else None
 
     @property
     def members(self) -> Members | None:
-        return cast("Members | None", self._layout_of("npz"))
+        return cast("Members", self.layout) if self.format == "npz" else None
 
     @property
     def checkpoint(self) -> Checkpoint | None:
-        return cast("Checkpoint | None", self._layout_of("torch"))
+        return cast("Checkpoint", self.layout) if self.format == "torch" else None
 
     @property
     def pickles(self) -> list[Pickles]:

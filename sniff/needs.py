@@ -70,6 +70,12 @@ class Needs:
 
 
 def needs_of(found: set[tuple[str, str]]) -> Needs:
+    """The result is shared: the files of a folder mostly need the same."""
+    return _needs_of(frozenset(found))
+
+
+@lru_cache(maxsize=8)
+def _needs_of(found: frozenset[tuple[str, str]]) -> Needs:
     needs = Needs(sorted({f"{module}.{name}" for module, name in found}))
     for module, name in sorted(found):
         if problem := _problem(module, name):

@@ -17,6 +17,7 @@ from fixdata.formats.source import Joined, Source, spool
 _PICKLE_START = re.compile(
     rb"\x80[\x02-\x05]|\(*(\([ld]p[01]\n|[\]}]q[\x00\x01]|c[\w.]+\n\w+\n[pq])"
 )
+_CONTAINERS = (Kind.LIST, Kind.DICT)
 _SPLIT_ESCAPE = re.compile(rb"(?<!\\)(?:\\\\)*(\\(?:x[0-9a-f]?)?)\Z")
 
 
@@ -116,9 +117,12 @@ def encoded_after(walk: Walk, encode: Entry) -> BytesValue | None:
 
 def sole_value(walk: Walk) -> BytesValue | None:
     """The bytes, if a whole or torn pickle's value is nothing else."""
-    view, stack = View(walk), walk.stack
+    stack = walk.stack
     if not stack:
         return starting_at(walk, walk.position)
+    if stack[0].kind in _CONTAINERS:
+        return None
+    view = View(walk)
     if view.name(stack[0]) == names.ENCODE:
         called = view.parts(stack[0]).operands if stack[0].kind == Kind.CALL else stack
         return encoded_after(walk, called[0]) if called else None

@@ -145,6 +145,7 @@ OPCODES = (
 )
 BY_CODE = {opcode.code[0]: opcode for opcode in OPCODES}
 CODE = {opcode.name: opcode.code for opcode in OPCODES}
+_UTF8_CODES = {one.code[0] for one in OPCODES if one.kind == _K.TEXT and one.argument is _COUNTED}
 # The module of a global that a pickle gives only as a number from copyreg's registry.
 EXTENSION_MODULE = "copyreg.extension"
 
@@ -159,6 +160,8 @@ def atom(code: int, data: bytes) -> object:
 
     A Python 2 str comes back as bytes. Raises ValueError on a malformed argument.
     """
+    if code in _UTF8_CODES:
+        return data.decode("utf-8", "surrogatepass")
     opcode = BY_CODE[code]
     as_line = opcode.argument is Argument.LINES
     match opcode.kind:
@@ -169,10 +172,8 @@ def atom(code: int, data: bytes) -> object:
             return int.from_bytes(data, "little", signed=signed)
         case Kind.FLOAT:
             return float(data) if as_line else struct.unpack(">d", data)[0]
-        case Kind.TEXT if as_line:
-            return data.decode("raw-unicode-escape")
         case Kind.TEXT:
-            return data.decode("utf-8", "surrogatepass")
+            return data.decode("raw-unicode-escape")
         case Kind.STR2 if as_line:
             return codecs.escape_decode(data[1:-1])[0]
         case Kind.BOOL:

@@ -11,6 +11,7 @@ from fixdata.formats.pickles.walk import Entry, Walk
 
 ATOMS = (Kind.NONE, Kind.BOOL, Kind.INT, Kind.FLOAT, Kind.TEXT, Kind.STR2, Kind.BYTES)
 STRINGS = (Kind.TEXT, Kind.STR2)
+_ATOM_CODES = {one.code[0] for one in opcodes.OPCODES if one.action is opcodes.Action.ATOM}
 LONGEST_ATOM = 1024  # Python refuses to print a much longer integer
 _HAS_OBJECTS = 1  # numpy's NPY_ITEM_REFCOUNT, among a dtype's flags
 
@@ -79,13 +80,13 @@ class View:
         if entry.kind not in ATOMS:
             return ...
         code, start, end = self.span(entry)
-        if end - start > LONGEST_ATOM or opcodes.BY_CODE[code].action is not opcodes.Action.ATOM:
+        if end - start > LONGEST_ATOM or code not in _ATOM_CODES:
             return ...
         try:
             value = opcodes.atom(code, self._context.read(start, end))
         except ValueError:
             return ...
-        if entry.kind == Kind.STR2 and isinstance(value, bytes):
+        if isinstance(value, bytes) and entry.kind == Kind.STR2:
             return value.decode("utf-8", "backslashreplace")
         return bytes(value) if isinstance(value, bytearray) else value
 

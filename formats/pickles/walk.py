@@ -77,6 +77,7 @@ WINDOWS_LINE_END = "a line that ends in CR LF"
 
 
 @cython.final
+@cython.freelist(256)
 @cython.cclass
 class Entry:
     """A value on the stack: its kind, and the range of the opcodes that made it."""
@@ -265,14 +266,14 @@ class Context:
 
     def argument_span(self, at: int) -> tuple[int, int, int]:
         """The opcode at a place that was walked, and its argument's range."""
-        head = self.read(at, at + 9)
-        opcode = opcodes.BY_CODE[head[0]]
-        if opcode.argument is Argument.LINES:
-            return head[0], at + 1, self.line_end(at + 1)
-        if opcode.argument is Argument.FIXED:
-            return head[0], at + 1, at + 1 + opcode.width
-        start = at + 1 + opcode.width
-        return head[0], start, start + int.from_bytes(head[1 : 1 + opcode.width], "little")
+        head: bytes = self.read(at, at + 9)
+        code: cython.int = ord(head[:1])
+        start = at + 1 + WIDTHS[code]
+        if ARGUMENTS[code] == LINES:
+            return code, at + 1, self.line_end(at + 1)
+        if ARGUMENTS[code] != COUNTED:
+            return code, at + 1, start
+        return code, start, start + int.from_bytes(head[1 : 1 + WIDTHS[code]], "little")
 
     def number_of(self, module: str, name: str) -> int:
         if (module, name) not in self._numbers:
@@ -566,7 +567,7 @@ class Walk:
     @cython.inline
     def _push(self, kind: cython.int, start: cython.longlong, end: cython.longlong) -> Entry:
         if self._top == len(self._stack):
-            self._stack.append(Entry())
+            self._stack.append(Entry.__new__(Entry))
         entry: Entry = self._at(self._top)
         self._top += 1
         entry.kind, entry.start, entry.end = kind, start, end
