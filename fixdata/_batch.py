@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Generator
 
 from fixdata._jobs import Settings, Task
@@ -9,6 +10,7 @@ from fixdata.formats.errors import Error
 from fixdata.formats.report import Report
 
 Job = Callable[[Task, Settings], Report]
+_LARGE = 1 << 20
 
 
 def bug_report(path: str, error: Exception) -> Report:
@@ -19,6 +21,13 @@ def bug_report(path: str, error: Exception) -> Report:
 def attempt(job: Job, task: Task, settings: Settings) -> Report:
     if task.failure:
         return Report(path=task.path).failed(task.failure)
+    report = _outcome(job, task, settings)
+    if (report.size or 0) > _LARGE:
+        gc.collect()  # the collector counts objects, and would not notice that a few are huge
+    return report
+
+
+def _outcome(job: Job, task: Task, settings: Settings) -> Report:
     try:
         return job(task, settings)
     except Error as error:

@@ -22,7 +22,7 @@ if sys.platform != "win32":
     import fcntl
 
 TEMPORARY_SUFFIX = ".fixdata-tmp"
-_SYNCED_ASIDE = 1 << 25
+_SYNCED_ASIDE = 1 << 23
 
 
 def _never(path: str) -> bool:

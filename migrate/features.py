@@ -35,7 +35,7 @@ _Reader = Callable[[example.Feature], Any]
 
 
 def read(records: Records, reading: Reading) -> Contents:
-    found = cache(lambda: features.inspect(records.blocks()))
+    found = cache(lambda: features.of_all(records))
 
     def batches() -> Iterator[Batch] | None:
         facts = found()

@@ -36,6 +36,6 @@ def _joined_payloads(parts: list[Contents]) -> Records | None:
     files = [part.payloads for part in parts if part.payloads]
     if len(files) < len(parts):
         return None
-    joined = Records(source=Joined(file.source for file in files))
+    joined = Records(source=Joined(file.source for file in files), parts=files)
     joined.add(0, joined.source.size, sum(file.count for file in files))
     return joined

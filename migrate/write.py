@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
 from itertools import groupby, zip_longest
 from typing import IO, Any, cast
 
@@ -14,7 +15,6 @@ from fixdata.formats.compression import CODECS, Packer
 from fixdata.formats.errors import InputError, OutputError
 from fixdata.formats.limits import FREE_GROWTH
 from fixdata.formats.output import Draft, Outputs
-from fixdata.formats.pickles.stream import Pickles
 from fixdata.formats.source import Joined
 from fixdata.formats.tfrecord.stream import Records
 from fixdata.formats.words import child_path
@@ -30,11 +30,22 @@ from fixdata.migrate.forms.loss import Losses
 from fixdata.migrate.options import COMPRESSED_INSIDE, PICKLE_TARGETS, Reading, Writing
 from fixdata.migrate.read import contents_of
 from fixdata.migrate.rebuild.workshop import Workshop
-from fixdata.migrate.targets import arrays, examples, jsonl, pickles
 from fixdata.migrate.targets.base import BatchTarget, RecordTarget, ValueTarget, no_records
 from fixdata.sniff.examine import examine
 from fixdata.sniff.finding import Finding
 
+# The module in `targets`, which is imported only when it is used, and the class.
+_TARGETS = {
+    "pickle": ("pickles", "Pickle"),
+    "joblib": ("pickles", "Pickle"),
+    "pickle-stream": ("pickles", "PickleStream"),
+    "npy": ("arrays", "Npy"),
+    "npz": ("arrays", "Npz"),
+    "safetensors": ("arrays", "Safetensors"),
+    "tfrecord": ("examples", "Examples"),
+    "parquet": ("parquet", "Parquet"),
+    "jsonl": ("jsonl", "JsonLines"),
+}
 _END = object()
 _MOST_SHARING = 8
 _OTHER_COUNT = "The output read back with another number of records."
@@ -50,25 +61,14 @@ class Written:
 
 
 def _target(contents: Contents, writing: Writing, losses: Losses) -> ValueTarget | RecordTarget:
-    kind: Any
-    match writing.to:
-        case "pickle" | "joblib":
-            kind = pickles.PickleStream if contents.is_stream else pickles.Pickle
-        case "tfrecord":
-            kind = examples.Payloads if contents.payloads else examples.Examples
-        case "parquet":
-            from fixdata.migrate.targets import parquet
-
-            is_frame = not contents.is_lazy and tables.is_frame(contents.value())
-            kind = parquet.Frame if is_frame and not writing.shard_size else parquet.Parquet
-        case name:
-            kind = {
-                "pickle-stream": pickles.PickleStream,
-                "jsonl": jsonl.JsonLines,
-                "npy": arrays.Npy,
-                "npz": arrays.Npz,
-                "safetensors": arrays.Safetensors,
-            }[name]
+    module, name = _TARGETS[writing.to]
+    if name == "Pickle" and contents.is_stream:
+        name = "PickleStream"
+    elif name == "Examples" and contents.payloads:
+        name = "Payloads"
+    elif name == "Parquet" and not (contents.is_lazy or writing.shard_size):
+        name = "Frame" if tables.is_frame(contents.value()) else name
+    kind = getattr(import_module(f"fixdata.migrate.targets.{module}"), name)
     return cast("ValueTarget | RecordTarget", kind(contents, writing, losses))
 
 
@@ -95,6 +95,7 @@ class _Job:
     def __init__(self, contents: Contents, path: str, writing: Writing, outputs: Outputs) -> None:
         self._contents, self._path, self._writing, self._outputs = contents, path, writing, outputs
         self._files: list[tuple[Draft, Header | None]] = []
+        self._is_copy = writing.to == "tfrecord" and contents.payloads is not None
         self.losses = Losses(writing.to, writing.allow_lossy)
         self.written = Written(warnings=self.losses.warnings)
 
@@ -118,7 +119,7 @@ class _Job:
         found = examine(draft.finish())
         if found.is_damaged:
             raise OutputError(f"The output did not read back whole: {found.gaps[0].reason}.")
-        if as_stream and isinstance(found.layout, Pickles):
+        if as_stream and found.stream:
             found = Finding(
                 found.format, found.state, found.source, found.layout, codecs=found.codecs
             )
@@ -187,7 +188,7 @@ class _Job:
 
     def write_records(self, target: RecordTarget) -> None:
         payloads = self._contents.payloads
-        if isinstance(target, examples.Payloads) and payloads and not self._writing.shard_size:
+        if self._is_copy and payloads and not self._writing.shard_size:
             self._copy_records(payloads, target.sidecar)
             return
         if not self._contents.is_lazy and self._contents.grouping() == grouping.SINGLE:
@@ -212,8 +213,7 @@ class _Job:
         self, target: RecordTarget, draft: Draft, expected: Iterator[Any], count: int
     ) -> None:
         found, back = self._read_back(draft, target.sidecar, self._writing.to in PICKLE_TARGETS)
-        is_copy = isinstance(target, examples.Payloads) and isinstance(found.layout, Records)
-        actual = cast(Records, found.layout).payloads() if is_copy else back.records()
+        actual = found.records.payloads() if self._is_copy and found.records else back.records()
         for index, record in zip_longest(range(count), actual, fillvalue=_END):
             if index is _END or record is _END:
                 raise OutputError(_OTHER_COUNT)

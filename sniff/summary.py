@@ -23,8 +23,9 @@ def sample_of(found: Finding) -> Payloads | None:
         return None
     from fixdata.formats.tfrecord import features
 
-    most = None if records.count <= _ALL_RECORDS_UP_TO else _SAMPLED_RECORDS
-    return features.inspect(records.blocks(most))
+    if records.count <= _ALL_RECORDS_UP_TO:
+        return features.of_all(records)
+    return features.inspect(records.blocks(_SAMPLED_RECORDS))
 
 
 def summarize(found: Finding, sample: Payloads | None) -> str:

@@ -181,3 +181,11 @@ def test_parquet_from_elsewhere_reads_as_pyarrow_reads_it():
     assert same(fixdata.load("a.parquet"), table.to_pylist())
     fixdata.convert("a.parquet", "b.parquet")
     assert pq.read_table("b.parquet").to_pylist() == table.to_pylist()
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "D"])
+def test_times_beyond_the_years_of_a_datetime_come_back(unit):
+    times = np.array(["-0500-01-01", "12000-06-30", "NaT"], f"M8[{unit}]")
+    records = [{"at": time, "all": times} for time in times]
+    fixdata.save(records, "a.parquet")
+    assert same(fixdata.load("a.parquet"), records)

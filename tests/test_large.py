@@ -18,7 +18,7 @@ from fixdata.formats.pickles.inline import new_context
 from fixdata.formats.pickles.walk import Memo, Walk
 from fixdata.formats.places import open_source
 from fixdata.formats.source import Memory
-from fixdata.migrate import read
+from fixdata.migrate import read_pickled
 from fixdata.migrate.fingerprint import fingerprint
 from fixdata.migrate.rebuild import mapped
 from fixdata.migrate.targets import arrays, pickles
@@ -192,7 +192,7 @@ def test_cycles_and_multiplying_references_have_no_digest():
 
 @pytest.mark.parametrize("target", ["pkl", "joblib", "npz"])
 def test_a_large_pickle_is_verified_by_digest_or_else_in_full(target, tmp_path, monkeypatch):
-    monkeypatch.setattr(read, "_LARGE_PICKLE", 1)
+    monkeypatch.setattr(read_pickled, "_LARGE_PICKLE", 1)
     for value in (steps(30), [Sample(1), Sample(2)], {"seen": set(range(0, 9000, 64)) - {64}}):
         source = write(tmp_path / "a.pkl", pickle.dumps(value))
         assert fixdata.convert(source, f"b.{target}", force=True).kept == len(value)
@@ -201,9 +201,34 @@ def test_a_large_pickle_is_verified_by_digest_or_else_in_full(target, tmp_path, 
 
 
 def test_a_wrong_value_in_a_large_pickle_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(read, "_LARGE_PICKLE", 1)
+    monkeypatch.setattr(read_pickled, "_LARGE_PICKLE", 1)
     wrong = steps(30)
     wrong[12]["state"][0, 0] = 5
     monkeypatch.setattr(pickles.Pickle, "write", lambda self, file, _: pickle.dump(wrong, file))
     with pytest.raises(fixdata.LossError, match="at 12/state does not come back"):
         fixdata.convert(write(tmp_path / "a.pkl", pickle.dumps(steps(30))), "b.pkl")
+
+
+def all_that_is_known(blob, limit, learns):
+    walk = Walk(new_context(Memory(blob)), Memo(), 0, limit, learns=learns).run()
+    traits = ("kind", "start", "end", "count", "name", "height", "built", "is_reference", "slot")
+    return (
+        (walk.position, walk.trusted_end, walk.last_reference, walk.fault and walk.fault.reason),
+        [[getattr(entry, trait) for trait in traits] for entry in (*walk.stack, *walk.items)],
+        [walk.memo.span(slot) for slot in range(walk.memo.size)],
+        [(name.name, name.calls, name.gets_state) for name in walk.context.names],
+    ), walk.steps
+
+
+def test_passing_like_arrays_in_one_step_changes_nothing_that_the_walk_finds():
+    rng = random.Random(0)
+    records = steps(12)
+    blob = pickle.dumps([records, [Sample(1), Sample(2)], records[5]["state"]], 4)
+    framed = pickle.dumps(steps(600), 4)
+    whole = [all_that_is_known(framed, len(framed), learns) for learns in (True, False)]
+    assert whole[0][0] == whole[1][0] and whole[0][1] < whole[1][1] / 2
+    for limit in range(len(blob)):
+        changed = bytearray(blob)
+        changed[limit] = rng.choice(b"\0\x01hq\x94\x85Rb0}" + rng.randbytes(3))
+        for data, end in ((blob, limit), (bytes(changed), len(blob))):
+            assert all_that_is_known(data, end, True)[0] == all_that_is_known(data, end, False)[0]

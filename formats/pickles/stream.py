@@ -75,7 +75,7 @@ class _Survey:
         self._found = Pickles(source=source, shared_memo=shared)
         self._zeros = source.zeros_start()
         self._limit = self._zeros if source.size - self._zeros >= LONG_ZERO_RUN else source.size
-        self._search = Search(source, self._zeros, self._trial)
+        self._search: Search | None = None
         self._with_references = 0
         self._known_names = self._known_slots = 0
         self.may_share = False
@@ -175,6 +175,7 @@ class _Survey:
         if self._memo:
             self._memo.forget_from(self._known_slots)
             self._memo.frozen = True
+        self._search = self._search or Search(self._source, self._zeros, self._trial)
         resumed = self._search.after(broken, self._found.first, self._memo is not None)
         self._found.search_abandoned = self._search.effort < 0
         return resumed

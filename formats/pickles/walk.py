@@ -41,6 +41,7 @@ DO_PROTO = cython.declare(cython.int, Action.PROTO)
 DO_GLOBAL = cython.declare(cython.int, Action.GLOBAL)
 TEXT = cython.declare(cython.int, Kind.TEXT)
 STR2 = cython.declare(cython.int, Kind.STR2)
+BYTES = cython.declare(cython.int, Kind.BYTES)
 TUPLE = cython.declare(cython.int, Kind.TUPLE)
 DICT = cython.declare(cython.int, Kind.DICT)
 GLOBAL = cython.declare(cython.int, Kind.GLOBAL)
@@ -58,6 +59,7 @@ LENGTH_MASK = cython.declare(cython.longlong, (1 << 18) - 1)
 START_MASK = cython.declare(cython.longlong, (1 << 40) - 1)
 PAGE_BITS = cython.declare(cython.int, 9)
 
+MOST_PATTERNS = cython.declare(cython.int, 8)
 SECTOR = cython.declare(cython.int, 512)
 LONGEST_NAME = 4096
 _NUMBER = re.compile(rb"-?[0-9]+L?")
@@ -206,6 +208,41 @@ class Name:
 
 @cython.final
 @cython.cclass
+class Pattern:
+    """An object that was walked, such as a small array: `head`, `size` bytes of data, and `tail`.
+
+    Its opcodes touch nothing around it. So the same ones around other data do the same again, and
+    the walk passes them in one step. Places are counted from the object's start.
+    """
+
+    head: bytes
+    size: cython.Py_ssize_t
+    tail: bytes
+    name: cython.Py_ssize_t
+    cells = cython.declare(cython.longlong[8])  # type: ignore[misc, valid-type]
+    slots: cython.int  # how many of the cells it stores
+    own_slot: cython.int
+    recent = cython.declare(cython.longlong[4])  # type: ignore[misc, valid-type]
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(-1, check=False)
+def _holds(window: bytes, start: cython.Py_ssize_t, part: bytes) -> cython.bint:
+    """As `startswith`, which would make a Python integer of `start`."""
+    data: cython.p_const_uchar = window
+    wanted: cython.p_const_uchar = part
+    index: cython.Py_ssize_t = 0
+    size: cython.Py_ssize_t = len(part)
+    if start + size > len(window):
+        return False
+    while index < size and data[start + index] == wanted[index]:
+        index += 1
+    return index == size
+
+
+@cython.final
+@cython.cclass
 class Context:
     """What all walks over one source share.
 
@@ -264,6 +301,7 @@ class Context:
                 at += 1
         return self._source.find(b"\n", at)
 
+    @cython.ccall
     def argument_span(self, at: int) -> tuple[int, int, int]:
         """The opcode at a place that was walked, and its argument's range."""
         head: bytes = self.read(at, at + 9)
@@ -275,6 +313,7 @@ class Context:
             return code, at + 1, start
         return code, start, start + int.from_bytes(head[1 : 1 + WIDTHS[code]], "little")
 
+    @cython.ccall
     def number_of(self, module: str, name: str) -> int:
         if (module, name) not in self._numbers:
             self._numbers[module, name] = len(self.names)
@@ -311,7 +350,7 @@ class Walk:
     last_reference = cython.declare(cython.longlong, visibility="readonly")  # highest slot, or -1
     odd_batches = cython.declare(cython.bint, visibility="readonly")  # `sealed` means nothing
     first_slot = cython.declare(cython.longlong, visibility="readonly")
-    steps = cython.declare(cython.longlong, visibility="readonly")
+    steps = cython.declare(cython.longlong, visibility="readonly")  # opcodes, or patterns of them
     # The first parts of the bottom value: what made it, what was attached to it, and its state.
     operands: list[Entry] = cython.declare(list, visibility="readonly")
     items: list[Entry] = cython.declare(list, visibility="readonly")
@@ -330,6 +369,14 @@ class Walk:
     _recent2: cython.longlong
     _recent3: cython.longlong
     _recent4: cython.longlong
+    # For patterns: the latest bytes value, and the ends of the latest call and of the latest
+    # opcode that no pattern may hold.
+    _patterns: list[Pattern]
+    _patience: cython.int  # how many more to learn, unless they prove useful
+    _data_start: cython.longlong
+    _data_end: cython.longlong
+    _call_end: cython.longlong
+    _unusual_end: cython.longlong
 
     def __init__(
         self,
@@ -339,6 +386,7 @@ class Walk:
         limit: int,
         replay: bool = False,
         most_parts: int = 24,
+        learns: bool = True,
     ) -> None:
         self.context, self.memo, self.start, self.limit = context, memo, start, limit
         self._replay, self._most_parts = replay, most_parts
@@ -349,6 +397,8 @@ class Walk:
         self._frames, self.operands, self.items, self._state = array("q"), [], [], None
         self._stack, self._top, self._fence, self._frame_end = [], 0, -1, 0
         self._recent1 = self._recent2 = self._recent3 = self._recent4 = start
+        self._patterns, self._patience = [], MOST_PATTERNS if learns and not replay else 0
+        self._data_start = self._data_end = self._call_end = self._unusual_end = start
 
     @property
     def fault(self) -> FaultError | None:
@@ -443,13 +493,21 @@ class Walk:
 
             if action == DO_PUT:
                 self._put(self.memo.size if width == 0 else number, end, width == 0)
+                self._unusual_end = end
+                if self._patterns:  # what they refer to may have changed
+                    self._patterns = []
             elif action == DO_ATOM:
                 if KINDS[code] == TEXT and ARGUMENTS[code] == COUNTED:
                     self._check_text(body, end)
                 elif KINDS[code] == STR2:
                     self._note_str2(code, body, end)
+                elif KINDS[code] == BYTES:
+                    self._data_start, self._data_end = body, end
                 self._push(KINDS[code], at, end)
             elif action == DO_GET:
+                if self._patterns and self._repeat(window, at - first, at):
+                    end = self.position
+                    continue
                 self._get(number, at, end)
             elif action == DO_COLLECT or action == DO_EMPTY:
                 self._collect(code, at, end)
@@ -458,15 +516,22 @@ class Walk:
                 self._fence = self._top - 1
             elif action == DO_CALL:
                 self._call(code, end)
+                self._unusual_end, self._call_end = max(self._unusual_end, self._call_end), end
             elif action == DO_BUILD:
                 end = self._build(end)
+                if self._patience:
+                    self._learn(at, end)
+                self._unusual_end = end
             elif action == DO_ATTACH:
                 self._attach(code, end)
+                self._unusual_end = end
                 if first_items_only and len(self.items) >= self._most_parts:
                     return 0
             elif self._rare(code, at, end, number):
                 self.position = end
                 return 0
+            else:
+                self._unusual_end = end
             self._passed(at, end)
 
     @cython.cfunc
@@ -478,6 +543,69 @@ class Walk:
         self.steps += 1
         self.position = end
         return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def _learn(self, at: cython.longlong, end: cython.longlong) -> cython.int:
+        """Makes a pattern of the object whose BUILD is at `at`, if it can be one."""
+        made: Entry = self._at(self._top - 1)
+        start: cython.longlong = made.start
+        if not self._unusual_end <= start < min(self._data_start, self._call_end):
+            return 0
+        if made.slot < 0 or made.name < 0 or end != at + 1 or end - start > 4096:
+            return 0
+        if cython.cast(Name, self.context.names[made.name]).has_inline_data:
+            return 0
+        first: cython.longlong = made.slot
+        while first and self.memo.get(first - 1) >> 23 >= start:
+            first -= 1
+        if self.memo.size - first > 8:
+            return 0
+        pattern: Pattern = Pattern()
+        pattern.head = self.context.read(start, self._data_start)
+        pattern.tail = self.context.read(self._data_end, end)
+        pattern.size, pattern.name = self._data_end - self._data_start, made.name
+        pattern.slots, pattern.own_slot = self.memo.size - first, made.slot - first
+        cells: Any = [self.memo.get(first + index) - (start << 23) for index in range(8)]
+        recent: Any = [
+            at - start,
+            self._recent1 - start,
+            self._recent2 - start,
+            self._recent3 - start,
+        ]
+        pattern.cells, pattern.recent = cells, recent
+        others = [one for one in self._patterns if cython.cast(Pattern, one).head != pattern.head]
+        self._patterns = [pattern, *others[: MOST_PATTERNS - 1]]
+        self._patience -= 1
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def _repeat(self, window: bytes, index: cython.Py_ssize_t, at: cython.longlong) -> cython.bint:
+        """Passes the object at `at`, which is `index` in the window, if a pattern fits it."""
+        pattern: Pattern
+        for pattern in self._patterns:
+            if _holds(window, index, pattern.head):
+                break
+        else:
+            return False
+        to_tail: cython.Py_ssize_t = len(pattern.head) + pattern.size
+        end: cython.longlong = at + to_tail + len(pattern.tail)
+        if end > self.limit or at < self._frame_end < end or not self._top:
+            return False
+        if not _holds(window, index + to_tail, pattern.tail):
+            return False
+        made: Entry = self._push(CALL, at, end)
+        made.name, made.slot, made.built = pattern.name, self.memo.size + pattern.own_slot, True
+        for index in range(pattern.slots):
+            self.memo.put(self.memo.size, pattern.cells[index] + (at << 23))
+        cython.cast(Name, self.context.names[pattern.name]).calls += 1
+        self._recent1, self._recent2 = at + pattern.recent[0], at + pattern.recent[1]
+        self._recent3, self._recent4 = at + pattern.recent[2], at + pattern.recent[3]
+        self.position = self._unusual_end = end
+        self.steps += 1
+        self._patience = MOST_PATTERNS
+        return True
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
@@ -642,6 +770,7 @@ class Walk:
         if self.first_slot < 0:
             self.first_slot = slot
         if entry.is_reference:
+            self._unusual_end = end
             return self.memo.put(slot, self.memo.get(entry.slot))
         entry.slot = slot
         return self._remember(entry)
@@ -785,11 +914,11 @@ class Walk:
                 raise FaultError(f"there is no protocol {number}")
             self.protocol, self.declares_protocol = number, True
         elif action == DO_GLOBAL:
-            name = self._named(opcode, first, at, end, number)
+            name = self._named(code, first, at, end, number)
             self._replace(code, first, at, end).name = name
         elif action == Action.INSTANCE:
             if opcode.name == "INST":
-                self._called(code, first, self._named(opcode, first, at, end, number), end)
+                self._called(code, first, self._named(code, first, at, end, number), end)
             elif first < self._top and self._at(first).kind == GLOBAL:
                 self._called(code, first, self._at(first).name, end)
             else:
@@ -811,10 +940,11 @@ class Walk:
             self._at(self._first_operand(1)).end = end
         return False
 
-    def _named(self, opcode: opcodes.Opcode, first: int, at: int, end: int, number: int) -> int:
-        if opcode.argument is Argument.LINES:
+    @cython.cfunc
+    def _named(self, code: cython.int, first: int, at: int, end: int, number: int) -> int:
+        if ARGUMENTS[code] == LINES:
             module, name, _ = self.context.read(at + 1, end).decode("utf-8", "replace").split("\n")
-        elif opcode.operands:
+        elif OPERANDS[code]:
             module, name = self._name_part(self._at(first)), self._name_part(self._at(first + 1))
         else:
             module, name = opcodes.EXTENSION_MODULE, str(number)
@@ -823,6 +953,7 @@ class Walk:
             raise FaultError("a global without a proper name")
         return self.context.number_of(module, name)
 
+    @cython.cfunc
     def _name_part(self, entry: Entry) -> str:
         if entry.kind == TEXT:
             at = self.memo.span(entry.slot)[0] if entry.is_reference else entry.start

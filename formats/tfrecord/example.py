@@ -366,8 +366,12 @@ class _Buffer:
         data: cython.p_uchar = self.data
         index: cython.Py_ssize_t
         for _ in range(times):
-            for index in range(size):
-                data[at + index] = source[start + index]
+            if size == 4:  # one float32, for which the general loop takes twice as long
+                for index in range(4):
+                    data[at + index] = source[start + index]
+            else:
+                for index in range(size):
+                    data[at + index] = source[start + index]
             at, start = at + size, start + stride
         return 0
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from fixdata.formats.tfrecord import example
-from fixdata.formats.tfrecord.stream import Block, payloads_of
+from fixdata.formats.tfrecord.stream import Block, Records, payloads_of
 
 EXAMPLE, SEQUENCE_EXAMPLE, EVENT, OPAQUE = "Example", "SequenceExample", "Event", "opaque"
 _WALL_TIME_TAG = b"\x09"
@@ -29,11 +29,12 @@ class FeatureFacts:
         if kind == example.BYTES and len(self.byte_lengths) < 2:
             self.byte_lengths.update(map(len, values))
 
-    def add_column(self, column: example.Column) -> None:
-        self.seen += column.lengths.count
-        self.kinds |= column.kinds
-        self.lengths |= column.lengths.samples
-        self.byte_lengths |= column.byte_lengths.samples
+    def merge(self, other: FeatureFacts) -> None:
+        self.seen += other.seen
+        self.kinds |= other.kinds
+        for ours, theirs in (self.lengths, other.lengths), (self.byte_lengths, other.byte_lengths):
+            if len(ours) < 2:
+                ours |= theirs
 
     @property
     def kind(self) -> int:
@@ -58,6 +59,24 @@ class Payloads:
         return self.message in (EXAMPLE, SEQUENCE_EXAMPLE)
 
 
+def of_all(records: Records) -> Payloads:
+    """Looks at a file's records once, however often it is asked."""
+    if records.inspected is None:
+        parts = [of_all(part) for part in records.parts]
+        can_join = parts and all(part.message == EXAMPLE for part in parts)
+        records.inspected = _joined(parts) if can_join else inspect(records.blocks())
+    return records.inspected
+
+
+def _joined(parts: list[Payloads]) -> Payloads:
+    found = Payloads(are_regular=all(part.are_regular for part in parts))
+    for part in parts:
+        found.count += part.count
+        for name, facts in part.features.items():
+            _facts(found.features, name).merge(facts)
+    return found
+
+
 def inspect(blocks: Iterable[Block]) -> Payloads:
     found = Payloads()
     for block in blocks:
@@ -80,7 +99,9 @@ def _add_columns(found: Payloads, block: Block) -> bool:
         return False
     found.count += gathered.count
     for column in gathered.columns:
-        _facts(found.features, column.name).add_column(column)
+        lengths, sizes = column.lengths, column.byte_lengths
+        facts = FeatureFacts(column.kinds, lengths.samples, sizes.samples, lengths.count)
+        _facts(found.features, column.name).merge(facts)
     return True
 
 

@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from fixdata.formats.report import Gap
 from fixdata.formats.runs import ZEROS, Row
 from fixdata.formats.source import CHUNK, WINDOW, Source
 from fixdata.formats.tfrecord.frames import BAD_HEADER, HEADER, OVERHEAD, Frames
+
+if TYPE_CHECKING:
+    from fixdata.formats.tfrecord.features import Payloads
 
 # The search for the next record checks at most this many times the file's size.
 _SEARCH_EFFORT = 8
@@ -21,6 +25,8 @@ Block = tuple[bytes, Sequence[int]]
 class Records(Row):
     source: Source
     search_abandoned: bool = False
+    parts: Sequence[Records] = ()  # the files that were merged into this
+    inspected: Payloads | None = None  # kept by `features.of_all`
 
     def blocks(self, most_records: int | None = None) -> Iterator[Block]:
         frames, left = Frames(self.source), most_records or self.count

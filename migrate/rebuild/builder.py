@@ -15,7 +15,7 @@ from fixdata.migrate.rebuild.standard import set_attributes
 from fixdata.migrate.rebuild.workshop import KEEP, ON_CALL, ON_STATE, Recipe, Workshop
 
 # Importing a module lists its recipes.
-for _module in ("arrays", "wrappers", "tensors", "indexes", "frames", "sparse"):
+for _module in ("arrays", "wrappers", "tensors", "storages", "indexes", "frames", "sparse"):
     import_module(f"{__package__}.{_module}")
 
 _KINDS_OF_NEW = [tuple, dict]

@@ -8,11 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fixdata.formats import torch
 from fixdata.formats.dtypes import is_shape
 from fixdata.formats.errors import InputError
-from fixdata.formats.pickles.values import Global, PersistentId, Placeholder
-from fixdata.formats.source import Memory
+from fixdata.formats.pickles.values import Global, Placeholder
 from fixdata.migrate.rebuild.arrays import SMALL_FLOATS, Array, dtype_named
 from fixdata.migrate.rebuild.workshop import KEEP, ON_CALL, Workshop, expect, on_call
 
@@ -52,27 +50,6 @@ def tensor(array: Any, origin: str = "torch", plain: bool = False) -> Array:
     made = np.asarray(array).view(Tensor)
     made.origin = origin
     return made
-
-
-class Storages:
-    """Answers the persistent ids of one checkpoint. Tensors that share a storage still do."""
-
-    def __init__(self, checkpoint: torch.Checkpoint, shop: Workshop) -> None:
-        self._checkpoint, self._shop = checkpoint, shop
-        self._loaded: dict[str, Array] = {}
-
-    def __call__(self, key: Any) -> Any:
-        storage = torch.storage_of(key)
-        if storage is None:
-            is_class = type(key) is tuple and len(key) > 1 and key[0] in ("module", b"module")
-            return key[1] if is_class else PersistentId(key)
-        if storage.key not in self._loaded:
-            data = self._shop.data(self._checkpoint.data[storage.key])
-            array = np.frombuffer(data, dtype_named(storage.dtype))
-            self._loaded[storage.key] = (
-                array.byteswap() if self._checkpoint.is_big_endian else array
-            )
-        return self._loaded[storage.key][storage.offset :]
 
 
 @on_call(*(f"torch._utils._rebuild_tensor{version}" for version in ("", "_v2")))
@@ -115,16 +92,6 @@ def _parameter(
         return KEEP
     origin = "parameter" if requires_grad else "frozen parameter"
     return tensor(data, origin, shop.reading.for_caller)
-
-
-@on_call("torch.storage._load_from_bytes")
-def _embedded_storage(shop: Workshop, data: Any) -> Any:
-    """How `pickle.dump` writes a tensor's storage: as a legacy checkpoint in a bytes value."""
-    checkpoint = torch.survey_legacy(Memory(bytes(shop.raw(data))))
-    expect(not checkpoint.gaps and len(checkpoint.storages) == 1, "its storage is damaged")
-    (storage,) = checkpoint.storages.values()
-    shop.spend(storage.nbytes)
-    return np.frombuffer(checkpoint.data[storage.key].contents(), dtype_named(storage.dtype))
 
 
 @on_call("torch._utils._rebuild_qtensor", "torch._tensor._rebuild_from_type_v2")

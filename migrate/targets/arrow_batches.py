@@ -25,7 +25,13 @@ from fixdata.migrate.forms.batches import (
 from fixdata.migrate.forms.fields import Field
 from fixdata.migrate.forms.parts import DICT, LIST
 from fixdata.migrate.rebuild.arrays import Array
-from fixdata.migrate.targets.arrow_values import element_type, plain_of, python_values, restore
+from fixdata.migrate.targets.arrow_values import (
+    element_type,
+    plain_of,
+    python_values,
+    restore,
+    stored_values,
+)
 
 _DTYPES = {
     pa.from_numpy_dtype(dtype): dtype
@@ -111,6 +117,9 @@ def _python_leaves(array: Any) -> Numbers | Strings | None:
 
 def as_it_is(array: Any, is_column: bool = True) -> Batch:
     """Of a file without a schema."""
+    if is_column and array.type == pa.timestamp("ns"):
+        times = array.to_numpy(zero_copy_only=False)
+        return Loose([None if np.isnat(time) else time for time in times])
     batch: Batch | None = None
     if _is_full(array):
         if pa.types.is_list(array.type):
@@ -122,7 +131,7 @@ def as_it_is(array: Any, is_column: bool = True) -> Batch:
                 batch = Members(DICT, {key: as_it_is(one, False) for key, one in members.items()})
         else:
             batch = _python_leaves(array)
-    return batch or Loose(python_values(array, keeps_times=is_column))
+    return batch or Loose(python_values(array))
 
 
 @dataclass
@@ -134,7 +143,7 @@ class Restorer:
     def batch(self, field: Field, array: Any) -> Batch:
         if _is_full(array) and (alike := self._alike(field, array)):
             return alike
-        plain = python_values(array, keeps_times=False)
+        plain = stored_values(array)
         return Loose([restore(field, one, self.plain_tensors) for one in plain])
 
     def _alike(self, field: Field, array: Any) -> Batch | None:

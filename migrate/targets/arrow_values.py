@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from fixdata.migrate.forms import leaves
 from fixdata.migrate.forms.fields import MISSING, Field
 
 LONE_COLUMN = "value"
+_EPOCH = datetime(1970, 1, 1)
 NATIVE = {
     "none": pa.null(),
     "bool": pa.bool_(),
@@ -70,21 +73,27 @@ def plain_of(field: Field, value: Any) -> Any:
     return leaves.to_text(field.header, value)
 
 
-def python_values(column: Any, keeps_times: bool) -> list[Any]:
-    """Nanoseconds do not fit a datetime, and Arrow would return pandas' type or round them."""
-    plain = _without_nanoseconds(column.type)
-    if keeps_times and column.type == pa.timestamp("ns"):
-        return [None if np.isnat(time) else time for time in column.to_numpy(zero_copy_only=False)]
-    values: list[Any] = (column if plain == column.type else column.cast(plain)).to_pylist()
+def python_values(column: Any) -> list[Any]:
+    """Of a file without a schema. A datetime has no nanoseconds, so those stay numbers."""
+    return _with_times_as_numbers(column, lambda kind: getattr(kind, "unit", "") == "ns")
+
+
+def stored_values(column: Any) -> list[Any]:
+    """For `restore`. numpy's times reach beyond the years that a datetime has."""
+    return _with_times_as_numbers(column, pa.types.is_timestamp)
+
+
+def _with_times_as_numbers(column: Any, is_chosen: Callable[[Any], bool]) -> list[Any]:
+    def plain(kind: Any) -> Any:
+        if pa.types.is_list(kind):
+            return pa.list_(kind.value_field.with_type(plain(kind.value_type)))
+        if pa.types.is_struct(kind):
+            return pa.struct([field.with_type(plain(field.type)) for field in kind])
+        return pa.int64() if is_chosen(kind) else kind
+
+    wanted = plain(column.type)
+    values: list[Any] = (column if wanted == column.type else column.cast(wanted)).to_pylist()
     return values
-
-
-def _without_nanoseconds(kind: Any) -> Any:
-    if pa.types.is_list(kind):
-        return pa.list_(kind.value_field.with_type(_without_nanoseconds(kind.value_type)))
-    if pa.types.is_struct(kind):
-        return pa.struct([field.with_type(_without_nanoseconds(field.type)) for field in kind])
-    return pa.int64() if getattr(kind, "unit", "") == "ns" else kind
 
 
 def restore(field: Field, plain: Any, plain_tensors: bool) -> Any:
@@ -98,7 +107,9 @@ def restore(field: Field, plain: Any, plain_tensors: bool) -> Any:
         named = zip(field.names.values(), field.fields.values(), strict=True)
         return field.joined([restore(child, plain[name], plain_tensors) for name, child in named])
     if kind in ("array", "scalar"):
-        array = np.array(plain, leaves.dtype_of(field.header))
+        dtype = leaves.dtype_of(field.header)
+        is_seconds = dtype.str.endswith("M8[s]")  # Parquet's coarsest unit is the millisecond
+        array = np.array(plain, "M8[ms]").astype(dtype) if is_seconds else np.array(plain, dtype)
         if not array.size:
             array = array.reshape(
                 [*array.shape, *(n or 0 for n in (field.dims or [])[array.ndim :])]
@@ -108,5 +119,6 @@ def restore(field: Field, plain: Any, plain_tensors: bool) -> Any:
         return complex(*plain)
     if kind in leaves.BINARIES:
         return leaves.BINARIES[kind](plain)
-    is_native = kind in NATIVE or field.spelling == "timestamp"
-    return plain if is_native else leaves.from_text(field.header, plain)
+    if field.spelling == "timestamp":
+        return _EPOCH + timedelta(microseconds=plain)
+    return plain if kind in NATIVE else leaves.from_text(field.header, plain)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fixdata.migrate import schema
-from fixdata.migrate.forms import leaves, tables
+from fixdata.migrate.forms import leaves
 from fixdata.migrate.forms.batches import Batch, Members
 from fixdata.migrate.forms.extent import check_is_tree
 from fixdata.migrate.forms.fields import Field
@@ -118,10 +118,12 @@ class Frame(ValueTarget):
     def write(self, file: IO[bytes], value: Any) -> None:
         import warnings
 
+        from fixdata.migrate.forms.pandas_parquet import notes_for_parquet
+
         try:
             with warnings.catch_warnings(action="ignore"):
                 table = pa.Table.from_pandas(value)
-            stored = schema.new("parquet", pandas=tables.notes_for_parquet(value))
+            stored = schema.new("parquet", pandas=notes_for_parquet(value))
             metadata = table.schema.metadata | {schema.MARKER.encode(): schema.dumps(stored)}
             table = table.replace_schema_metadata(metadata)
             pq.write_table(table, file, compression=_compression(self))

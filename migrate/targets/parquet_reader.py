@@ -13,7 +13,6 @@ from fixdata.formats.errors import DamagedError, InputError
 from fixdata.formats.source import CHUNK, Source
 from fixdata.migrate import schema
 from fixdata.migrate.contents import Contents, of_records, of_value
-from fixdata.migrate.forms import tables
 from fixdata.migrate.forms.batches import BATCH_BYTES, Batch, Members, unpacked
 from fixdata.migrate.forms.fields import Field
 from fixdata.migrate.forms.parts import DICT
@@ -90,6 +89,8 @@ def _without_schema(file: Any) -> Contents:
 
 
 def _frame(file: Any, notes: Any) -> Any:
+    from fixdata.migrate.forms.pandas_parquet import from_parquet
+
     def checked(data: Any) -> Any:
         data.validate(full=True)
         return data
@@ -98,4 +99,4 @@ def _frame(file: Any, notes: Any) -> Any:
         if not notes:
             return checked(file.read(use_threads=False)).to_pandas(ignore_metadata=True)
         count = len(file.schema_arrow)
-        return tables.from_parquet(lambda at: checked(file.reader.read_column(at)), count, notes)
+        return from_parquet(lambda at: checked(file.reader.read_column(at)), count, notes)

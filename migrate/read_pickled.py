@@ -1,0 +1,112 @@
+"""The contents of the formats that can hold a pickle: pickle, joblib, npy, npz and torch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from fixdata.formats import npy, npz
+from fixdata.formats.errors import InputError
+from fixdata.formats.pickles.decode import Decoder
+from fixdata.formats.pickles.stream import Pickles
+from fixdata.formats.torch import Checkpoint
+from fixdata.migrate import schema
+from fixdata.migrate.contents import Contents, of_records, of_value
+from fixdata.migrate.forms.grouping import STREAM
+from fixdata.migrate.forms.leaves import Header
+from fixdata.migrate.rebuild.builder import Rebuilder
+from fixdata.migrate.rebuild.storages import Storages
+from fixdata.migrate.rebuild.workshop import Workshop
+from fixdata.migrate.rebuild.wrappers import read_array
+from fixdata.migrate.targets import arrays
+from fixdata.sniff.finding import Finding
+
+_LARGE_PICKLE = 1 << 24
+
+
+def contents_of(found: Finding, stored: Header | None, shop: Workshop) -> Contents:
+    match layout := found.layout:
+        case Pickles():
+            contents = _of_pickles(found.inner or layout, shop)
+            contents.wrapped = found.inner is not None and not contents.is_lazy
+            return contents
+        case npy.Arrays():
+            return _of_arrays(layout, stored, shop)
+        case npz.Members():
+            stored = schema.loads(layout.archive.comment) or stored
+            return of_value(lambda: _members(layout, stored, shop))
+    assert isinstance(layout, Checkpoint)
+    return of_value(lambda: _checkpoint(layout, shop))
+
+
+def _of_pickles(pickles: Pickles, shop: Workshop) -> Contents:
+    def values(settled: bool = True) -> Iterator[Any]:
+        decoder = Decoder(pickles.source, Rebuilder(shop), pickles.last_reference)
+        shop.start_again()
+        for start in pickles.starts:
+            value = decoder.load(start)
+            if not pickles.shared_memo:
+                decoder.forget()
+            if settled:
+                value = shop.strings.settle(value)
+                if not pickles.shared_memo:
+                    shop.strings.forget()
+            yield value
+
+    if pickles.count == 1 and not shop.reading.as_stream:
+        is_large = pickles.source.size >= _LARGE_PICKLE and not pickles.has_joblib_arrays
+        return of_value(lambda: next(values()), is_large)
+    if pickles.has_wide_str2 or pickles.shared_memo:  # a column runs across the pickles
+        whole = of_value(lambda: shop.strings.settle(list(values(settled=False))))
+        contents = of_records(lambda: iter(whole.value()), STREAM)
+    else:
+        contents = of_records(values, STREAM)
+    contents.shared_memo = pickles.shared_memo
+    return contents
+
+
+def _array(found: npy.Arrays, start: int, shop: Workshop) -> Any:
+    return shop.strings.settle(read_array(shop, Decoder(found.source, Rebuilder(shop)), start))
+
+
+def _of_arrays(found: npy.Arrays, stored: Header | None, shop: Workshop) -> Contents:
+    def each() -> Iterator[Any]:
+        shop.start_again()
+        return (_array(found, start, shop) for start in found.starts)
+
+    def only() -> Any:
+        array = next(each())
+        if stored:
+            return arrays.restore(stored, {str(stored.get("name")): array}, shop.reading.for_caller)
+        return _unwrapped(array)
+
+    return of_value(only) if found.count == 1 else of_records(each)
+
+
+def _unwrapped(array: Any) -> Any:
+    """numpy.save puts a dict, or any other object, in an array without dimensions."""
+    is_wrapper = getattr(array, "shape", None) == () and array.dtype == object
+    return array.item() if is_wrapper else array
+
+
+def _members(found: npz.Members, stored: Header | None, shop: Workshop) -> Any:
+    members: dict[str, Any] = {}
+    for member in found.whole:
+        source = member.open()
+        shop.earn(source.size)
+        if member.name.endswith(npz.SUFFIX):
+            surveyed = npy.survey(source)
+            held = [_array(surveyed, start, shop) for start in surveyed.starts]
+            members[npz.key_of(member)] = held[0] if len(held) == 1 else held
+        elif not member.name.endswith("/"):
+            members[member.name] = bytes(source.contents())
+    return arrays.restore(stored, members, shop.reading.for_caller) if stored else members
+
+
+def _checkpoint(found: Checkpoint, shop: Workshop) -> Any:
+    if found.is_script:
+        raise InputError(
+            "This is a TorchScript model, which is code. Save its state_dict with torch."
+        )
+    decoder = Decoder(found.pickles.source, Rebuilder(shop, Storages(found, shop)))
+    return shop.strings.settle(decoder.load(found.pickles.starts[0]))

@@ -1,0 +1,44 @@
+"""The flat arrays that torch's tensors are views of."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fixdata.formats import torch
+from fixdata.formats.pickles.values import PersistentId
+from fixdata.formats.source import Memory
+from fixdata.migrate.rebuild.arrays import Array, dtype_named
+from fixdata.migrate.rebuild.workshop import Workshop, expect, on_call
+
+
+class Storages:
+    """Answers the persistent ids of one checkpoint. Tensors that share a storage still do."""
+
+    def __init__(self, checkpoint: torch.Checkpoint, shop: Workshop) -> None:
+        self._checkpoint, self._shop = checkpoint, shop
+        self._loaded: dict[str, Array] = {}
+
+    def __call__(self, key: Any) -> Any:
+        storage = torch.storage_of(key)
+        if storage is None:
+            is_class = type(key) is tuple and len(key) > 1 and key[0] in ("module", b"module")
+            return key[1] if is_class else PersistentId(key)
+        if storage.key not in self._loaded:
+            data = self._shop.data(self._checkpoint.data[storage.key])
+            array = np.frombuffer(data, dtype_named(storage.dtype))
+            self._loaded[storage.key] = (
+                array.byteswap() if self._checkpoint.is_big_endian else array
+            )
+        return self._loaded[storage.key][storage.offset :]
+
+
+@on_call("torch.storage._load_from_bytes")
+def _embedded_storage(shop: Workshop, data: Any) -> Any:
+    """How `pickle.dump` writes a tensor's storage: as a legacy checkpoint in a bytes value."""
+    checkpoint = torch.survey_legacy(Memory(bytes(shop.raw(data))))
+    expect(not checkpoint.gaps and len(checkpoint.storages) == 1, "its storage is damaged")
+    (storage,) = checkpoint.storages.values()
+    shop.spend(storage.nbytes)
+    return np.frombuffer(checkpoint.data[storage.key].contents(), dtype_named(storage.dtype))
