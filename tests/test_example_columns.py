@@ -80,6 +80,7 @@ def test_decoding_columns(tmp_path):
         tf_example(x=1.0) + tf_example(a=b"12"),  # two messages end to end, in another order
         tf_example(a=b"old", x=1.0) + tf_example(a=b"new"),  # the later value counts
     ],
+    ids=["name", "kind", "order", "twice"],
 )
 def test_one_odd_record_among_like_ones(odd, tmp_path):
     payloads = [tf_example(a=struct.pack("<i", n), x=n / 2) for n in range(100)]
