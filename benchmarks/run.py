@@ -1,83 +1,74 @@
-"""Runs fixdata and a peer on the same files, and prints their ratios: run.py [ROW...]
+"""Times fixdata and a peer on the same files, best of five alternating runs: run.py [ROW...]"""
 
-Each figure is the best of three alternating runs of a whole process. A peer that needs TensorFlow
-times itself, from after that import.
-"""
-
-import contextlib
-import os
-import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-RUNS = 3
+from measure import among_inputs, ours, peer
+
+RUNS = 5
 LOAD_REPLAY = "import pickle; steps = pickle.load(open('replay.pkl', 'rb'))"
-WITH_TENSORFLOW = """
-import time, tensorflow as tf
-tf.data.Dataset.range(1).get_single_element()
-start = time.perf_counter()
-{}
-print(time.perf_counter() - start)
+READ_RECORDS = """
+for batch in tf.data.TFRecordDataset('big.tfrecord', buffer_size=1 << 22).batch(8192):
+    pass
 """
-# name: (fixdata's arguments, the peer's program)
+OPEN_RUNS = """
+names = [f'f{number:02}_raw' for number in range(11)]
+batches = tf.data.TFRecordDataset([f'runs/{number}.tfrecord' for number in range(24)]).batch(8192)
+"""
+REWRITE_RUNS = f"""{OPEN_RUNS}
+with tf.io.TFRecordWriter('out.tfrecord') as writer:
+    for batch in batches:
+        for payload in batch.numpy():
+            read = tf.train.Example.FromString(payload).features.feature
+            lists = {{n: tf.train.BytesList(value=read[n].bytes_list.value) for n in names}}
+            feature = {{n: tf.train.Feature(bytes_list=values) for n, values in lists.items()}}
+            made = tf.train.Example(features=tf.train.Features(feature=feature))
+            writer.write(made.SerializeToString())
+"""
+RUNS_TO_PARQUET = f"""{OPEN_RUNS}
+import numpy, pyarrow, pyarrow.parquet
+spec = dict.fromkeys(names, tf.io.FixedLenFeature([], tf.string))
+columns = {{name: [] for name in names}}
+for batch in batches:
+    for name, raw in tf.io.parse_example(batch, spec).items():
+        columns[name].append(tf.io.decode_raw(raw, tf.float32).numpy().ravel())
+table = pyarrow.table({{name: numpy.concatenate(parts) for name, parts in columns.items()}})
+pyarrow.parquet.write_table(table, 'out.parquet')
+"""
+REPLAY_TO_PARQUET = f"""{LOAD_REPLAY}
+import pyarrow, pyarrow.parquet
+pyarrow.parquet.write_table(pyarrow.Table.from_pylist(list(steps)), 'out.parquet')
+"""
+LOAD_MANY = """
+import os, pickle
+for entry in os.scandir('many'):
+    pickle.load(open(entry, 'rb'))
+"""
+# name: (what makes its inputs, fixdata's arguments, the peer's program)
 ROWS = {
-    "start": ("sniff small.npy", "import numpy; numpy.load('small.npy')"),
-    "sniff-pickle": ("sniff replay.pkl", LOAD_REPLAY),
-    "repair-backup": (
-        "repair cut.joblib -o out.joblib",
-        "import joblib, pickle; steps = pickle.loads(joblib.load('backup.joblib'))",
+    "start": ("small", "sniff small.npy", "import numpy; numpy.load('small.npy')"),
+    "many": ("small", "sniff many", LOAD_MANY),
+    "repair-pickle": ("replay", "repair cut.pkl -o out.pkl", LOAD_REPLAY),
+    "verify": ("records", "sniff big.tfrecord", READ_RECORDS),
+    "repair-records": ("records", "repair holes.tfrecord -o out.tfrecord", READ_RECORDS),
+    "merge": ("records", "migrate runs --merge -o out.tfrecord", REWRITE_RUNS),
+    "records-parquet": (
+        "records",
+        "migrate runs --merge --decode *_raw=float32 -o out.parquet",
+        RUNS_TO_PARQUET,
     ),
-    "verify-records": (
-        "sniff big.tfrecord",
-        WITH_TENSORFLOW.format(
-            "for batch in tf.data.TFRecordDataset('big.tfrecord', buffer_size=1 << 22).batch(8192):"
-            " pass"
-        ),
-    ),
-    "replay-parquet": (
-        "migrate replay.pkl -o out.parquet",
-        f"{LOAD_REPLAY}; import pyarrow, pyarrow.parquet\n"
-        "pyarrow.parquet.write_table(pyarrow.Table.from_pylist(list(steps)), 'out.parquet')",
-    ),
+    "replay-parquet": ("replay", "migrate replay.pkl -o out.parquet", REPLAY_TO_PARQUET),
 }
 
 
-def measure(*arguments):
-    """Seconds, and peak megabytes. This process stays small, because a child inherits its peak."""
-    for old in Path().glob("out.*"):
-        old.unlink()
-    start = time.perf_counter()
-    with tempfile.TemporaryFile() as printed:
-        child = subprocess.Popen([sys.executable, *arguments], stdout=printed, stderr=printed)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-        printed.seek(0)
-        said = printed.read().decode()
-    if status:
-        sys.exit(said)
-    is_self_timed = "tensorflow" in arguments[-1]
-    return float(said.split()[-1]) if is_self_timed else seconds, usage.ru_maxrss / 1024
-
-
 def main(names):
-    subprocess.run([sys.executable, HERE / "inputs.py"], check=True, capture_output=True)
-    print("| row | fixdata | peer | time | memory |\n| --- | --- | --- | --- | --- |")
-    for name in names:
-        call, program = ROWS[name]
-        pairs = [
-            (measure("-m", "fixdata", *call.split()), measure("-c", program)) for _ in range(RUNS)
-        ]
-        ours, peer = map(min, zip(*pairs, strict=True))
-        costs = " | ".join(f"{seconds:.2f} s, {size:.0f} MB" for seconds, size in (ours, peer))
-        print(
-            f"| {name} | {costs} | {ours[0] / peer[0]:.2f}x | {ours[1] / peer[1]:.2f}x |",
-            flush=True,
-        )
+    print("| row | fixdata | peer | time |\n| --- | --- | --- | --- |")
+    with among_inputs(ROWS[name][0] for name in names):
+        for name in names:
+            _, call, program = ROWS[name]
+            pairs = [(ours(call), peer(program)) for _ in range(RUNS)]
+            own, other = map(min, zip(*pairs, strict=True))
+            print(f"| {name} | {own} | {other} | {own.seconds / other.seconds:.2f}x |", flush=True)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        main(sys.argv[1:] or list(ROWS))
+    main(sys.argv[1:] or list(ROWS))

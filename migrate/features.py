@@ -124,7 +124,8 @@ def _batches(records: Records, facts: features.Payloads, reading: Reading) -> It
     for data, spans in records.blocks():
         gathered.add(data, spans)
         size += spans[-1] - spans[0]
-        if size >= BATCH_BYTES:
+        # A small integer grows from one byte to eight, and a float doubles later.
+        if max(size, 2 * sum(len(one.values) for one in gathered.columns)) >= BATCH_BYTES:
             yield batch()
             gathered, size = example.Columns(keep=True), 0
     if gathered.count:

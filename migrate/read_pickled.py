@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any
 
 from fixdata.formats import npy, npz
@@ -16,6 +17,7 @@ from fixdata.migrate.forms.grouping import STREAM
 from fixdata.migrate.forms.leaves import Header
 from fixdata.migrate.rebuild.builder import Rebuilder
 from fixdata.migrate.rebuild.storages import Storages
+from fixdata.migrate.rebuild.strings import Column
 from fixdata.migrate.rebuild.workshop import Workshop
 from fixdata.migrate.rebuild.wrappers import read_array
 from fixdata.migrate.targets import arrays
@@ -40,27 +42,36 @@ def contents_of(found: Finding, stored: Header | None, shop: Workshop) -> Conten
 
 
 def _of_pickles(pickles: Pickles, shop: Workshop) -> Contents:
-    def values(settled: bool = True) -> Iterator[Any]:
+    strings = shop.strings
+
+    def each(finish: Callable[[Any], Any]) -> Iterator[Any]:
         decoder = Decoder(pickles.source, Rebuilder(shop), pickles.last_reference)
         shop.start_again()
         for start in pickles.starts:
-            value = decoder.load(start)
+            value = finish(decoder.load(start))
             if not pickles.shared_memo:
                 decoder.forget()
-            if settled:
-                value = shop.strings.settle(value)
-                if not pickles.shared_memo:
-                    shop.strings.forget()
+                strings.forget()
             yield value
+
+    @cache
+    def columns() -> set[Column]:
+        """Those that have to be bytes. A column runs across the pickles."""
+        found: set[Column] = set()
+        for of_one in each(strings.binary_columns):
+            found |= of_one
+        return found
 
     if pickles.count == 1 and not shop.reading.as_stream:
         is_large = pickles.source.size >= _LARGE_PICKLE and not pickles.has_joblib_arrays
-        return of_value(lambda: next(values()), is_large)
-    if pickles.has_wide_str2 or pickles.shared_memo:  # a column runs across the pickles
-        whole = of_value(lambda: shop.strings.settle(list(values(settled=False))))
+        return of_value(lambda: next(each(strings.settle)), is_large)
+    if pickles.shared_memo:  # a later pickle may hold any part of an earlier one
+        whole = of_value(lambda: strings.settle(list(each(lambda value: value))))
         contents = of_records(lambda: iter(whole.value()), STREAM)
+    elif pickles.has_wide_str2:
+        contents = of_records(lambda: each(partial(strings.with_bytes_in, columns())), STREAM)
     else:
-        contents = of_records(values, STREAM)
+        contents = of_records(lambda: each(strings.settle), STREAM)
     contents.shared_memo = pickles.shared_memo
     return contents
 

@@ -17,7 +17,7 @@ from fixdata.migrate.compare import are_same_batches
 from fixdata.migrate.forms import fields
 from fixdata.migrate.forms.batches import Loose, Members, Numbers, in_step, packed, unpacked
 from fixdata.migrate.forms.loss import Losses
-from fixdata.migrate.targets import arrow_batches, base, parquet_reader
+from fixdata.migrate.targets import arrow_batches, base, parquet, parquet_reader
 
 DTYPES = st.sampled_from(["?", "u1", "i2", "u8", "f2", "f4", "f8", ">f4", "c8", "M8[s]"])
 # Each draws a strategy, so that the records of one list are mostly alike.
@@ -112,6 +112,7 @@ def test_batches_of_other_lengths_are_brought_in_step():
 
 @pytest.fixture
 def small_batches(monkeypatch):
+    monkeypatch.setattr(parquet, "_GROUP_BYTES", 1000)
     monkeypatch.setattr(base, "BATCH_BYTES", 5000)
     monkeypatch.setattr(parquet_reader, "BATCH_BYTES", 7000)
 

@@ -23,6 +23,7 @@ from fixdata.migrate.rebuild.arrays import Array
 BATCH_BYTES = 1 << 24
 _UNPACKED_AT_ONCE = 1024
 _DEEPEST = 16
+_ARRAY_OVERHEAD = 256  # a copy of less data adds little to what an array costs in any case
 
 
 @dataclass
@@ -208,17 +209,21 @@ def _columns(keys: Sequence[Any], rows: Iterable[Iterable[Any]], depth: int) -> 
     return {key: packed(flat[at :: len(keys)], depth) for at, key in enumerate(keys)}
 
 
-def bytes_held(batch: Batch, owns_loose: bool) -> float:
+def cost_of_keeping(batch: Batch, has_values: bool) -> float:
+    """In bytes. `has_values` says that the values are in memory anyway."""
     match batch:
-        case Numbers():
-            return batch.array.nbytes
+        case Numbers(array=array):
+            is_minor = (
+                has_values and array.ndim > 1 and array.nbytes <= _ARRAY_OVERHEAD * len(array)
+            )
+            return 0 if is_minor else array.nbytes
         case Strings():
             return batch.offsets.nbytes + len(batch.data)
         case Members():
-            return sum(bytes_held(column, owns_loose) for column in batch.columns.values())
+            return sum(cost_of_keeping(column, has_values) for column in batch.columns.values())
         case Sequences():
-            return batch.offsets.nbytes + bytes_held(batch.items, owns_loose)
-    return math.inf if owns_loose else 8 * len(batch)
+            return batch.offsets.nbytes + cost_of_keeping(batch.items, has_values)
+    return 8 * len(batch) if has_values else math.inf
 
 
 def unpacked(batches: Iterable[Batch]) -> Iterator[Any]:

@@ -43,11 +43,16 @@ class Python2Strings:
 
     def settle(self, value: Any) -> Any:
         """Where one str of a list or column has to be bytes, makes the others bytes too."""
-        if not self._binaries:
-            return value
+        return self.with_bytes_in(self.binary_columns(value), value)
+
+    def binary_columns(self, value: Any) -> set[Column]:
         columns: set[Column] = set()
-        self._visit(value, (), {}, columns, convert=False)
+        if self._binaries:
+            self._visit(value, (), {}, columns, convert=False)
         self.left_as_bytes |= bool(columns)
+        return columns
+
+    def with_bytes_in(self, columns: set[Column], value: Any) -> Any:
         return self._visit(value, (), {}, columns, convert=True) if columns else value
 
     def forget(self) -> None:

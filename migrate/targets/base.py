@@ -11,7 +11,7 @@ from fixdata.formats.errors import LossError
 from fixdata.migrate import schema
 from fixdata.migrate.contents import Contents, of_records
 from fixdata.migrate.forms import fields, grouping
-from fixdata.migrate.forms.batches import BATCH_BYTES, Batch, bytes_held, packed
+from fixdata.migrate.forms.batches import BATCH_BYTES, Batch, cost_of_keeping, packed
 from fixdata.migrate.forms.extent import check_is_tree, in_runs
 from fixdata.migrate.forms.leaves import Header
 from fixdata.migrate.forms.loss import Losses
@@ -82,14 +82,11 @@ class BatchTarget(RecordTarget):
         return super().batches() if self._kept is None else iter(self._kept)
 
     def _first_pass(self) -> Iterator[Batch]:
-        """Keeps the batches for writing and verifying, if they add little to the memory in use.
-
-        They do if they are few, or much smaller than the values of a whole that is held anyway.
-        """
-        is_lazy, room = self.contents.is_lazy, 2.0 * BATCH_BYTES
+        """Keeps the batches for writing and verifying, if they add little to the memory in use."""
+        room = 2.0 * BATCH_BYTES
         kept: list[Batch] | None = []
         for batch in self.batches():
-            room += (0 if is_lazy else 0.6 * BATCH_BYTES) - bytes_held(batch, is_lazy)
+            room -= cost_of_keeping(batch, has_values=not self.contents.is_lazy)
             kept = [*kept, batch] if kept is not None and room >= 0 else None
             yield batch
         self._kept = kept

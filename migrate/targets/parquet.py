@@ -19,6 +19,7 @@ from fixdata.migrate.targets.arrow_batches import to_arrow
 from fixdata.migrate.targets.arrow_values import LONE_COLUMN, NATIVE, element_type, is_table
 from fixdata.migrate.targets.base import BatchTarget, Target, ValueTarget
 
+_GROUP_BYTES = 1 << 23
 _FLOATS = (pa.float32(), pa.float64())
 _IN_LIST = ".list.element"
 _DEEPEST = 30  # readers stop at 100 schema levels, and a list takes two or three
@@ -91,14 +92,25 @@ class Parquet(BatchTarget):
             use_dictionary=[path for path, kind in leaves_of.items() if kind not in _FLOATS],
             write_statistics=[path for path in leaves_of if _IN_LIST not in path],
         ) as writer:
+            group: list[Any] = []
+            size = 0
             for batch in batches:
-                rows = Members(DICT, {LONE_COLUMN: batch}) if self._is_wrapped else batch
-                try:
-                    held = to_arrow(self._form, rows, record)
-                    columns = [held.field(at) for at in range(record.num_fields)]
-                except (pa.ArrowException, UnicodeError, OverflowError) as error:
-                    raise self.losses.refuse("", f"holds what Arrow rejects ({error})") from error
-                writer.write_batch(pa.RecordBatch.from_arrays(columns, schema=self._columns))
+                group.append(self._record_batch(batch, record))
+                size += group[-1].get_total_buffer_size()
+                if size >= _GROUP_BYTES:
+                    writer.write_table(pa.Table.from_batches(group))
+                    group, size = [], 0
+            if group:
+                writer.write_table(pa.Table.from_batches(group))
+
+    def _record_batch(self, batch: Batch, record: Any) -> Any:
+        rows = Members(DICT, {LONE_COLUMN: batch}) if self._is_wrapped else batch
+        try:
+            held = to_arrow(self._form, rows, record)
+        except (pa.ArrowException, UnicodeError, OverflowError) as error:
+            raise self.losses.refuse("", f"holds what Arrow rejects ({error})") from error
+        columns = [held.field(at) for at in range(record.num_fields)]
+        return pa.RecordBatch.from_arrays(columns, schema=self._columns)
 
 
 def _leaves(kind: Any, path: str) -> Iterator[tuple[str, Any]]:
