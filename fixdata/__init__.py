@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
+        if name in ("api", "migrate", "repair", "sniff"):
+            return import_module(f"fixdata.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'fixdata' has no attribute {name!r}")
         globals()[name] = getattr(import_module(f"fixdata.{_HOMES[name]}"), name)

@@ -69,7 +69,7 @@ def find_once(
     arguments: Sequence[Argument], include: Sequence[str], skip: str | None = None
 ) -> Iterator[Found]:
     """A file named twice is done once."""
-    if len(arguments) == 1:
+    if len(arguments) == 1 and ".." not in arguments[0].path:
         yield from find(arguments, include, skip)
         return
     from fixdata._name_set import NameSet
@@ -169,7 +169,7 @@ def _candidates(folder: str, steps: set[str]) -> list[tuple[str, str]]:
         kinds = {name: places.kind(os.path.join(folder, name)) for name in sorted(steps)}
         return [(name, kind) for name, kind in kinds.items() if kind]
     try:
-        return _entries(folder)
+        return [(name, places.FOLDER) for name in (".", "..") if name in steps] + _entries(folder)
     except OSError as error:
         if places.is_remote(folder) and not isinstance(error, FileNotFoundError):
             raise
@@ -177,4 +177,6 @@ def _candidates(folder: str, steps: set[str]) -> list[tuple[str, str]]:
 
 
 def _fits(name: str, step: str) -> bool:
+    if name in (".", ".."):
+        return name == step
     return fnmatchcase(name, step) and (step.startswith(".") or not name.startswith("."))

@@ -46,14 +46,15 @@ def styled(text: str, colour: str | None = None, bold: bool | None = None) -> st
 
 
 class _Stream:
-    def __init__(self, file: TextIO) -> None:
+    def __init__(self, file: TextIO | None) -> None:
         self._file = file
-        is_wanted = bool(os.environ.get("FORCE_COLOR")) or file.isatty()
+        is_wanted = bool(os.environ.get("FORCE_COLOR")) or (file is not None and file.isatty())
         is_refused = bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"
         self._has_colour = is_wanted and not is_refused
 
     def print(self, line: str = "") -> None:
-        click.echo(line, self._file, color=self._has_colour)
+        if self._file is not None:  # a stream that the caller closed
+            click.echo(line, self._file, color=self._has_colour)
 
 
 def _size(size: float) -> str:

@@ -65,6 +65,11 @@ def limits() -> Limits:
     return _current.get(_DEFAULTS)
 
 
+def c_can_recurse() -> bool:
+    """Whether C code meets the recursion limit before the end of its stack."""
+    return sys.getrecursionlimit() <= _FRAMES_PER_LEVEL * _DEFAULTS.max_depth
+
+
 def too_deep() -> LimitError:
     return LimitError(
         f"Values are nested more than {limits().max_depth:,} deep. --max-depth raises this limit."

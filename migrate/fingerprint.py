@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from fixdata.formats.limits import c_can_recurse
 from fixdata.formats.pickles.values import Global, Placeholder
 from fixdata.migrate.compare import parts_of_placeholder
 from fixdata.migrate.forms import tables
@@ -64,6 +65,8 @@ class _Describer(pickle.Pickler):
 
 def fingerprint(value: Any, most_bytes: int) -> bytes | None:
     """None for a value with cycles, or one that shared parts make longer than `most_bytes`."""
+    if not c_can_recurse():
+        return None
     structure, data = _Digest(most_bytes), _Digest(most_bytes)
     try:
         _Describer(structure, data).dump(value)

@@ -190,3 +190,36 @@ def test_times_beyond_the_years_of_a_datetime_come_back(unit):
     records = [{"at": time, "all": times} for time in times]
     fixdata.save(records, "a.parquet")
     assert same(fixdata.load("a.parquet"), records)
+
+
+def test_no_damaged_byte_of_a_parquet_footer_ends_the_process(tmp_path):
+    pq.write_table(pa.table({"i": [1, 2, 3], "l": [["a"], [], None]}), "a.parquet")
+    blob = (tmp_path / "a.parquet").read_bytes()
+    refused = 0
+    for at in range(len(blob) - 8 - int.from_bytes(blob[-8:-4], "little"), len(blob) - 8):
+        for change in (2, 6):
+            changed = blob[:at] + bytes([blob[at] ^ change]) + blob[at + 1 :]
+            try:
+                fixdata.load(write(tmp_path / "b.parquet", changed))
+            except fixdata.Error:
+                refused += 1
+    assert refused > 50
+
+
+def test_a_struct_with_two_members_of_one_name_is_refused():
+    column = pa.StructArray.from_arrays([pa.array([1]), pa.array([2])], ["a", "a"])
+    pq.write_table(pa.table({"s": column}), "a.parquet")
+    with pytest.raises(fixdata.InputError, match="cannot be read"):
+        fixdata.load("a.parquet")
+
+
+def test_rows_that_were_left_out_do_not_come_back_as_numbers():
+    fixdata.save(np.array([8, 9], "c8"), "a.parquet", allow_lossy=True)
+    assert fixdata.load("a.parquet") == [None, None]
+    fixdata.save(np.ones(2, [("a", "c8"), ("b", "i4")]), "b.parquet", allow_lossy=True)
+    assert same(fixdata.load("b.parquet"), {"a": [None, None], "b": np.ones(2, "i4")})
+
+
+def test_keys_of_numpys_text_type_keep_it():
+    fixdata.save([{"a": 1}, {np.str_("a"): 2}], "a.npz")
+    assert [type(key) for record in fixdata.load("a.npz") for key in record] == [str, np.str_]

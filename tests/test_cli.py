@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -338,3 +339,24 @@ def test_output_loads_in_an_old_python(protocol, tmp_path):
     program = "import pickle; print([x.tolist() for x in pickle.load(open('a.pkl', 'rb'))])"
     printed = subprocess.check_output([os.environ["FIXDATA_OLD_PYTHON"], "-c", program], text=True)
     assert printed.strip() == str([item.tolist() for item in value])
+
+
+@pytest.mark.parametrize("pattern", ["old/*/../a.pkl", "old/**/../a.pkl"])
+def test_a_glob_that_climbs_takes_each_file_once(pattern, tmp_path):
+    for name in ("a.pkl", "x/b.pkl", "y/b.pkl"):
+        write(tmp_path / "old" / name, pickle.dumps([1]))
+    (row,) = reports("migrate", pattern, "-o", "new", "--to", "npz")
+    assert Path(row["output"]).resolve() == tmp_path / "new" / "a.npz"
+
+
+def test_a_closed_stdout_is_no_error(tmp_path):
+    write(tmp_path / "a.pkl", pickle.dumps([1]))
+    assert command("sniff", "a.pkl", preexec_fn=lambda: os.close(1)).returncode == 0
+
+
+def test_sniff_starts_without_anything_heavy():
+    np.save("a.npy", np.ones(3))
+    imported = command("sniff", "a.npy", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    modules = {line.rpartition("|")[2].strip() for line in imported.splitlines()}
+    assert "fixdata.formats.npy" in modules
+    assert not modules & {"numpy", "rich", "fsspec", "fixdata.formats.pickles.walk"}

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import safetensors.numpy
-from helpers import Sample, same, steps, unpickle, write
+from helpers import Sample, reports, same, steps, unpickle, write
 
 import fixdata
 from fixdata.formats.pickles.inline import new_context
@@ -232,3 +232,29 @@ def test_passing_like_arrays_in_one_step_changes_nothing_that_the_walk_finds():
         changed[limit] = rng.choice(b"\0\x01hq\x94\x85Rb0}" + rng.randbytes(3))
         for data, end in ((blob, limit), (bytes(changed), len(blob))):
             assert all_that_is_known(data, end, True)[0] == all_that_is_known(data, end, False)[0]
+
+
+@pytest.mark.usefixtures("small_pieces")
+def test_rows_of_mapped_text_that_begins_empty():
+    array = np.array(["", "ab"] * 1500, "U20")
+    np.save("a.npy", array)
+    fixdata.convert("a.npy", "a.parquet")
+    assert same(fixdata.load("a.parquet"), array)
+
+
+@pytest.mark.parametrize("is_stacked", [False, True])
+def test_padding_between_fields_is_not_taken_from_memory(is_stacked):
+    array = np.zeros(3000, np.dtype([("a", "u1"), ("b", "f8")], align=True))
+    for size in (array.nbytes, 2 * array.nbytes):
+        np.full(size, 255, "u1")  # for the next allocation to find
+    fixdata.save([array, array] if is_stacked else array, "a.safetensors")
+    assert not safetensors.numpy.load_file("a.safetensors")["arr_0"].any()
+
+
+def test_a_raised_depth_limit_does_not_overflow_the_stack_of_c_code(tmp_path):
+    cycle = collections.OrderedDict()
+    cycle["a"] = cycle
+    write(tmp_path / "old" / "cycle.pkl", pickle.dumps([bytes(range(256)) * 70_000, cycle]))
+    write(tmp_path / "old" / "deep.pkl", b"\x80\x04" + b"]" * 60_000 + b"a" * 59_999 + b".")
+    rows = reports("migrate", "old", "-o", "new", "--to", "pickle", "--max-depth", 100_000)
+    assert [row["kept"] for row in rows] == [2, 1]

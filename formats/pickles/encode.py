@@ -13,6 +13,7 @@ from types import FunctionType
 from typing import Any, ClassVar, NoReturn
 
 from fixdata.formats.errors import LossError
+from fixdata.formats.limits import c_can_recurse
 from fixdata.formats.pickles.names import portable
 from fixdata.formats.pickles.opcodes import BATCH, EXTENSION_MODULE
 from fixdata.formats.pickles.values import Global, PersistentId, Placeholder, Str2
@@ -37,6 +38,8 @@ class _Nowhere:
 
 def is_built_in(value: Any, protocol: int) -> bool:
     """Whether its pickle names nothing, so that the C pickler can write it, ten times as fast."""
+    if not c_can_recurse():
+        return False
     try:
         _Trial(_Nowhere(), protocol).dump(value)
     except (_NotBuiltInError, RecursionError):

@@ -61,7 +61,8 @@ def _held(header: Header, array: Array, store: Store) -> tuple[Header, Array]:
     if dtype.kind in "mM" or store.holds(dtype.newbyteorder("<")):
         wider = "i8" if dtype.kind in "mM" else dtype.newbyteorder("<")
         return header | {"as": "cast"}, converted(array, wider)
-    data = np.ndarray((*array.shape, dtype.itemsize), "u1", converted(array, dtype))
+    raw = array.view(f"V{dtype.itemsize}")  # with the padding between fields
+    data = np.ndarray((*array.shape, dtype.itemsize), "u1", converted(raw, raw.dtype))
     return header | {"as": "bytes"}, data
 
 

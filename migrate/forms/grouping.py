@@ -48,6 +48,8 @@ def gathered(grouping: Header, records: Iterable[Any], plain_tensors: bool) -> A
     if kind == "single":
         (only,) = rows
         return only
+    if kind == "rows" and any(row is None for row in rows):
+        return rows  # --allow-lossy left them out, and in an array they would become NaN
     if kind == "rows":
         dtype = leaves.dtype_of(grouping["of"])
         array = np.array(rows, dtype).reshape(len(rows), *grouping["dims"])
@@ -61,6 +63,8 @@ def gathered(grouping: Header, records: Iterable[Any], plain_tensors: bool) -> A
     ]
     if grouping["of"]["type"] != "array":
         return parts.join(grouping["of"], keys, columns)
+    if any(type(column) is list for column in columns):
+        return dict(zip(keys, columns, strict=True))
     array = np.zeros(len(rows), leaves.dtype_of(grouping["of"]))
     for key, column in zip(keys, columns, strict=True):
         array[key] = column

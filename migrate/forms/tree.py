@@ -172,7 +172,7 @@ def _path_of(column: str, index: int, shape: Shape) -> str:
 def _same_names(dicts: Sequence[dict[Any, Any]]) -> tuple[str, ...]:
     """The keys, if they are text and all have the same."""
     keys = tuple(dicts[0])
-    are_names = set(map(type, keys)) == {str}
+    are_names = set(map(type, chain.from_iterable(dicts))) == {str}
     return keys if are_names and all(map(keys.__eq__, map(tuple, dicts))) else ()
 
 

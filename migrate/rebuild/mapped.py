@@ -71,9 +71,9 @@ def pieces(array: Array) -> Iterator[Array]:
 
 
 def rows_of(array: Array) -> Iterator[Any]:
-    if _map_under(array) is None or not array.nbytes or array[0].nbytes > _PIECE:
+    if _map_under(array) is None or not 0 < array.nbytes <= _PIECE * len(array):
         return iter(array)
-    rows = _PIECE // 8 // array[0].nbytes + 1
+    rows = _PIECE // 8 // (array.nbytes // len(array)) + 1
     parts = (in_memory(array[start : start + rows]) for start in range(0, len(array), rows))
     return chain.from_iterable(parts)
 
@@ -104,7 +104,8 @@ def converted(array: Array, dtype: Any) -> Array:
 def stacked(values: Sequence[Any]) -> Array:
     """As `numpy.stack`, for arrays or scalars that are alike. A large stack is in a file."""
     first = np.asarray(values[0])
-    if first.nbytes < SMALL_ARRAY or first.nbytes * len(values) < 4 * _PIECE:
+    is_small = first.nbytes < SMALL_ARRAY or first.nbytes * len(values) < 4 * _PIECE
+    if is_small and not first.dtype.names:  # numpy would leave the padding between fields unset
         return np.array(values, first.dtype)
     copy = spool(chunk for value in values for chunk in chunks(np.asarray(value)))
     return np.ndarray((len(values), *first.shape), first.dtype, data_of(copy, must_own=False))
@@ -117,7 +118,7 @@ def in_memory(array: Array) -> Array:
     origin = np.frombuffer(mapped, "u1").ctypes.data
     if _is_dense(array):
         return _read(mapped.file, origin, array)
-    copy = np.empty_like(array)
+    copy = np.zeros_like(array)
     _gather(mapped.file, origin, array, copy)
     return copy
 

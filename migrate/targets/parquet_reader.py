@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -21,31 +22,44 @@ from fixdata.migrate.targets.arrow_batches import Restorer, as_it_is
 from fixdata.migrate.targets.arrow_values import LONE_COLUMN, is_table
 from fixdata.migrate.targets.base import restored
 
-# A value that is null, or beside one, becomes a Python object. So may text, of a length that a
-# dictionary hides.
-_NUMBER_BYTES, _OBJECT_BYTES, _TEXT_BYTES = 8, 64, 1024
+_PROBED_ROWS, _MOST_ROWS = 16, 1 << 16
+_NUMBER_BYTES, _OBJECT_BYTES = 8, 64  # beside a null, each value becomes a Python object
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def _reading(*more: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
+    except (pa.ArrowException, OSError, UnicodeError, OverflowError, *more) as error:
         raise DamagedError(f"The Parquet file cannot be read: {error}") from error
 
 
-def _rows_at_once(group: Any) -> int:
-    size = group.total_byte_size
-    for column in map(group.column, range(group.num_columns)):
-        has_nulls = column.is_stats_set and column.statistics.null_count
-        each = _OBJECT_BYTES if has_nulls else _NUMBER_BYTES
-        size += column.num_values * (_TEXT_BYTES if column.physical_type == "BYTE_ARRAY" else each)
-    return max(1, min(int(group.num_rows * BATCH_BYTES // max(1, size)), 1 << 16))
+def _cost(array: Any) -> int:
+    if pa.types.is_struct(array.type):
+        held = sum(_cost(array.field(at)) for at in range(array.type.num_fields))
+    elif pa.types.is_nested(array.type) and hasattr(array, "values"):
+        held = _cost(array.values)
+    else:
+        held = array.get_total_buffer_size()
+    return max(held, len(array) * (_OBJECT_BYTES if array.null_count else _NUMBER_BYTES))
+
+
+def _rows_at_once(file: Any, index: int) -> int:
+    """From the first rows and the group's size, which a dictionary or runs can make too small.
+
+    The columns' own metadata would say more, but pyarrow aborts the process if that is damaged.
+    """
+    group = file.metadata.row_group(index)
+    per_row = max(1, group.total_byte_size // max(1, group.num_rows))
+    rows = max(1, min(_PROBED_ROWS, BATCH_BYTES // per_row))
+    for probe in islice(file.iter_batches(rows, [index], use_threads=False), 1):
+        per_row = max(per_row, sum(map(_cost, probe.columns)) // max(1, probe.num_rows))
+    return max(1, min(int(BATCH_BYTES // per_row), _MOST_ROWS))
 
 
 def _record_batches(file: Any) -> Iterator[Any]:
     for index in range(file.num_row_groups):
-        rows = _rows_at_once(file.metadata.row_group(index))
+        rows = _rows_at_once(file, index)
         for batch in file.iter_batches(rows, [index], use_threads=False):
             batch.validate(full=True)  # its buffers are about to be used as they are
             if batch.num_rows and batch.num_columns:
@@ -79,7 +93,7 @@ def _without_schema(file: Any) -> Contents:
         raise InputError("The Parquet file has two columns of one name.")
 
     def batches() -> Iterator[Batch]:
-        with _reading():
+        with _reading(ValueError):  # such as for two members of one name
             for batch in _record_batches(file):
                 yield Members(DICT, dict(zip(names, map(as_it_is, batch.columns), strict=True)))
 
