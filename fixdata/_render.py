@@ -13,7 +13,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
@@ -41,20 +41,20 @@ _MAP_CELLS = 36
 _MOST_GAPS = 5
 
 
-def styled(text: str, colour: str | None = None, bold: bool | None = None) -> str:
-    return click.style(visible(text), colour, bold=bold)
-
-
-class _Stream:
+class Stream:
     def __init__(self, file: TextIO | None) -> None:
-        self._file = file
+        self._file = file  # None if the caller closed it
         is_wanted = bool(os.environ.get("FORCE_COLOR")) or (file is not None and file.isatty())
         is_refused = bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"
         self._has_colour = is_wanted and not is_refused
 
+    def styled(self, text: str, colour: str | None = None, **style: Any) -> str:
+        return click.style(visible(text), colour, **style) if self._has_colour else visible(text)
+
     def print(self, line: str = "") -> None:
-        if self._file is not None:  # a stream that the caller closed
-            click.echo(line, self._file, color=self._has_colour)
+        if self._file is not None:
+            self._file.write(line + "\n")
+            self._file.flush()
 
 
 def _size(size: float) -> str:
@@ -94,7 +94,7 @@ def _verdict(report: Report, verb: str, dry_run: bool) -> tuple[str, str]:
     return (f"would be {done}" if dry_run else done), "green"
 
 
-def damage_map(report: Report) -> str | None:
+def damage_map(report: Report, console: Stream) -> str | None:
     size = max([0 if report.compression else report.size or 0, *(gap.end for gap in report.damage)])
     is_cut = report.state == "truncated"
     lost = sum(gap.end - gap.start for gap in report.damage)
@@ -106,7 +106,9 @@ def damage_map(report: Report) -> str | None:
         cells.update(range(gap.start * _MAP_CELLS // size, -(-gap.end * _MAP_CELLS // size)))
     runs = groupby(cell in cells for cell in range(_MAP_CELLS))
     bar = "".join(
-        styled("x" * len([*run]), "red", True) if is_lost else styled("=" * len([*run]), "green")
+        console.styled("x" * len([*run]), "red", bold=True)
+        if is_lost
+        else console.styled("=" * len([*run]), "green")
         for is_lost, run in runs
     )
     amounts = [f"{_size(lost)} lost"] * bool(lost) + ["the end is missing"] * is_cut
@@ -116,27 +118,28 @@ def damage_map(report: Report) -> str | None:
 class Renderer:
     def __init__(self, verb: str, dry_run: bool = False) -> None:
         self._verb, self._dry_run = verb, dry_run
-        self.out, self.err = _Stream(sys.stdout), _Stream(sys.stderr)
+        self.out, self.err = Stream(sys.stdout), Stream(sys.stderr)
         self._width = max(20, shutil.get_terminal_size().columns - 2)
         self._outcomes: Counter[tuple[str, str]] = Counter()
 
-    def _headline(self, report: Report) -> str:
+    def _headline(self, report: Report, console: Stream) -> str:
         verdict, colour = _verdict(report, self._verb, self._dry_run)
-        line = f"{styled(report.path, bold=True)}: {styled(verdict, colour, True)}"
+        line = console.styled(report.path, bold=True)
+        line += f": {console.styled(verdict, colour, bold=True)}"
         written = report.output or listed(report.shards, 2)
         if written and not report.skipped:
-            return f"{line} to {styled(written, bold=True)}"
+            return f"{line} to {console.styled(written, bold=True)}"
         return f"{line} ({_kind(report)})" if report.format else line
 
-    def _sentence(self, console: _Stream, text: str, label: str = "") -> None:
+    def _sentence(self, console: Stream, text: str, label: str = "") -> None:
         """A command goes on a line of its own, unwrapped, so that it can be copied."""
         command = _COMMAND.search(text)
         words = f"{label} {visible(text[: command.start()] if command else text)}".strip()
         lines = textwrap.wrap(words, self._width, break_long_words=False, break_on_hyphens=False)
         wrapped = "\n  ".join(lines).removeprefix(label)
-        console.print(f"  {label and styled(label, 'yellow', True)}{wrapped}")
+        console.print(f"  {label and console.styled(label, 'yellow', bold=True)}{wrapped}")
         if command:
-            console.print(styled(f"    {text[command.start() :]}", "cyan"))
+            console.print(console.styled(f"    {text[command.start() :]}", "cyan"))
 
     def _notes(self, report: Report) -> None:
         for warning in report.warnings:
@@ -146,10 +149,10 @@ class Renderer:
 
     def detail(self, report: Report) -> None:
         console = self.err if report.error else self.out
-        console.print(self._headline(report))
+        console.print(self._headline(report, console))
         if report.summary and (self._verb == "sniff" or not report.damage):
             self._sentence(console, report.summary)
-        if drawn := damage_map(report):
+        if drawn := damage_map(report, console):
             console.print(f"  {drawn}")
         for gap in report.damage[:_MOST_GAPS] if len(report.damage) > 1 else ():
             self._sentence(console, f"Bytes {gap.start:,} to {gap.end:,}: {gap.reason}")
@@ -164,7 +167,7 @@ class Renderer:
         if report.load_with and is_next_step and not report.error:
             console.print("  To load it:")
             for line in report.load_with.split("\n"):
-                console.print(styled(f"    {line}", "cyan"))
+                console.print(console.styled(f"    {line}", "cyan"))
 
     def line(self, report: Report) -> None:
         """One file of a batch."""
@@ -173,10 +176,11 @@ class Renderer:
             return
         if report.error_type == "NotMergedError":
             return
-        line = self._headline(report)
+        console = self.err if report.error else self.out
+        line = self._headline(report, console)
         if self._verb == "sniff" and report.summary:
-            line += " " + click.style(visible(report.summary[:100]), dim=True)
-        (self.err if report.error else self.out).print(line)
+            line += " " + console.styled(report.summary[:100], dim=True)
+        console.print(line)
         if report.damage and not report.error:
             for sentence in report.advice[:2]:
                 self._sentence(self.out, sentence)
@@ -200,7 +204,7 @@ class Renderer:
         self.out.print()
         for index, (count, result, why) in enumerate(rows):
             line = f"{count:>{widths[0]}}  {result:{widths[1]}}  {why}".rstrip()
-            self.out.print(styled(line, bold=index == 0 or None))
+            self.out.print(self.out.styled(line, bold=index == 0 or None))
 
     def _rows(self) -> Iterator[tuple[tuple[str, str], int]]:
         order = {"skipped": 1, "failed": 2}

@@ -9,12 +9,14 @@ from dataclasses import fields
 from fixdata.formats.report import Report
 
 # Control characters, those that reorder text, and the stand-ins for undecodable bytes in names.
-_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_INVISIBLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 _FIELDS = [field.name for field in fields(Report)]
 
 
 def visible(text: str) -> str:
-    return _INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    if text.isascii() and text.isprintable():
+        return text
+    return re.sub(_INVISIBLE, lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def as_json(report: Report) -> str:

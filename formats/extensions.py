@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from functools import lru_cache
 
 from fixdata.formats.compression import CODECS
 
@@ -37,11 +36,13 @@ def split_name(name: str) -> tuple[str, str, str]:
     return stem, extension, packing
 
 
-@lru_cache(maxsize=4)  # one report asks several times
 def suggested_format(path: str) -> str | None:
     name = os.path.basename(path)
     if ".tfevents." in name:
         return "tfrecord"
+    stem, dot, last = name.lstrip(".").rpartition(".")
+    if stem and (usual := _SUGGESTS.get(dot + last)):
+        return usual
     return _SUGGESTS.get(_SHARD.sub("", split_name(name)[1].lower()))
 
 

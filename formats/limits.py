@@ -13,6 +13,7 @@ from fixdata.formats.errors import LimitError
 
 # Growth below this many bytes is never refused, however small the input.
 FREE_GROWTH = 1 << 28
+NUMPY_MAX_HEADER = 10_000  # np.load wants max_header_size beyond this
 _FRAMES_PER_LEVEL = 8
 
 

@@ -11,6 +11,7 @@ from array import array
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from fixdata.formats import signatures
 from fixdata.formats.dtypes import ArrayLayout, Dtype, is_shape, plain_dtype
 from fixdata.formats.limits import check_header
 from fixdata.formats.report import Gap
@@ -21,8 +22,7 @@ from fixdata.formats.words import counted
 if TYPE_CHECKING:
     from fixdata.formats.pickles.stream import Pickles
 
-MAGIC = b"\x93NUMPY"
-NUMPY_MAX_HEADER = 10_000  # np.load wants max_header_size beyond this
+MAGIC = signatures.NPY
 _NUMPY_INTEGER = re.compile(r"\b(?:np|numpy)\.u?int\d*\((\d+)\)")
 _SHAPE = re.compile(r"'shape': *\(.*\)", re.DOTALL)
 _OTHER_DATA = re.compile(rb"\x80[\x02-\x05]|PK\x03\x04|[\t\r\n -~]*\Z")

@@ -141,7 +141,12 @@ def _open(path: str) -> IO[bytes] | Source:
     if not stat.S_ISREG(status.st_mode):
         what = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
         raise InputError(f"This is {what}, not a regular file.")
-    if not 0 < status.st_size <= _READ_AT_ONCE:
-        return open(path, "rb")
-    with open(path, "rb", buffering=0) as file:
-        return Memory(file.readall())
+    if status.st_size <= _READ_AT_ONCE:
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        try:
+            data = os.read(descriptor, status.st_size + 1)
+        finally:
+            os.close(descriptor)
+        if len(data) == status.st_size:
+            return Memory(data)
+    return open(path, "rb")

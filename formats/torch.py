@@ -19,12 +19,6 @@ from fixdata.formats.source import Memory, Source
 from fixdata.formats.words import counted
 from fixdata.formats.zips import Archive, Member
 
-_MAGIC_NUMBER = 0x1950A86A20F9469CFC6C
-_LEGACY_START = re.compile(
-    rb"(\x80.(\x95.{8})?\x8a\x0a%s|L%dL?\n)\."
-    % (re.escape(_MAGIC_NUMBER.to_bytes(10, "little")), _MAGIC_NUMBER),
-    re.DOTALL,
-)
 # Storage classes, with their dtype's name and size. An untyped storage counts bytes.
 ELEMENTS = {
     "DoubleStorage": ("float64", 8),
@@ -119,10 +113,6 @@ def storages_named_in(pickles: stream.Pickles) -> dict[str, Storage]:
 
 def _one_pickle(source: Source, start: int = 0) -> stream.Pickles:
     return stream.survey(source, start, most=1, resume=False)
-
-
-def is_legacy(head: bytes) -> bool:
-    return _LEGACY_START.match(head) is not None
 
 
 def folder_of(archive: Archive) -> str | None:

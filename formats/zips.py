@@ -10,13 +10,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+from fixdata.formats import signatures
 from fixdata.formats.compression import DEFLATE, unpack
 from fixdata.formats.errors import InputError
 from fixdata.formats.report import Gap
 from fixdata.formats.runs import LONG_ZERO_RUN
 from fixdata.formats.source import Source
 
-LOCAL, CENTRAL, END, DESCRIPTOR = b"PK\3\4", b"PK\1\2", b"PK\5\6", b"PK\7\x08"
+LOCAL, END = signatures.ZIP_MEMBER, signatures.ZIP_END
+CENTRAL, DESCRIPTOR = b"PK\1\2", b"PK\7\x08"
 LOCAL_HEADER = struct.Struct("<4s5H3I2H")
 STORED, DEFLATED = 0, 8
 ZIP64 = 0xFFFFFFFF

@@ -6,7 +6,8 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from fixdata.formats import extensions, npy, places
+from fixdata.formats import extensions, places
+from fixdata.formats.limits import NUMPY_MAX_HEADER
 from fixdata.formats.words import counted, listed
 from fixdata.sniff.finding import Finding
 from fixdata.sniff.needs import Needs
@@ -125,7 +126,7 @@ def _layout_causes(found: Finding, path: str) -> Iterator[str]:
                 "It holds Python objects, so numpy.load needs allow_pickle=True, which can run "
                 f"code. For a file that does not, run: {migrate_command(path, '.npz')}"
             )
-        if layout.longest_header > npy.NUMPY_MAX_HEADER:
+        if layout.longest_header > NUMPY_MAX_HEADER:
             yield "Its header is longer than numpy.load accepts without max_header_size."
     if checkpoint := found.checkpoint:
         if checkpoint.is_script:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from fixdata.formats import compression, zf
+from fixdata.formats import compression, signatures, zf
 from fixdata.formats.compression import Codec
 from fixdata.formats.report import Gap
 from fixdata.formats.source import WINDOW, Source
@@ -133,19 +133,29 @@ def _walked(name: str, source: Source, layout: Layout) -> Finding:
 
 
 def _plain(source: Source, head: bytes) -> Finding:
-    from fixdata.formats import npy
+    if len(head) > 1 and signatures.NPY.startswith(head[: len(signatures.NPY)]):
+        from fixdata.formats import npy
 
-    if len(head) > 1 and npy.MAGIC.startswith(head[: len(npy.MAGIC)]):
         return _walked("npy", source, npy.survey(source))
-    from fixdata.formats import torch, zips
-    from fixdata.sniff import pickle_signs
+    if head.startswith((signatures.ZIP_MEMBER, signatures.ZIP_END)):
+        from fixdata.formats import zips
 
-    if head.startswith((zips.LOCAL, zips.END)):
         return _of_archive(zips.survey(source), source)
-    if torch.is_legacy(head):
+    if signatures.LEGACY_TORCH.match(head):
+        from fixdata.formats import torch
+
         return _walked("torch", source, torch.survey_legacy(source))
+    import fixdata.sniff.pickle_signs as pickle_signs
+
     if pickles := pickle_signs.as_pickles(source, head):
         return pickle_signs.finding_of(source, pickles)
+    return _without_a_sound_start(source, head)
+
+
+def _without_a_sound_start(source: Source, head: bytes) -> Finding:
+    from fixdata.formats import zips
+    from fixdata.sniff import pickle_signs
+
     if found := lookalikes.as_text(source, head):
         return found
     if source.zeros_start() == 0:

@@ -6,7 +6,8 @@ import re
 from textwrap import indent
 from typing import TYPE_CHECKING
 
-from fixdata.formats import npy, places
+from fixdata.formats import places
+from fixdata.formats.limits import NUMPY_MAX_HEADER
 from fixdata.sniff.finding import Finding
 from fixdata.sniff.needs import Needs, is_installed
 
@@ -104,7 +105,7 @@ def _numpy(found: Finding, path: str) -> str | None:
         return None
     has_objects = found.members.has_objects if found.members else bool(found.pickles)
     options = ", allow_pickle=True" if has_objects else ""
-    if layout.longest_header > npy.NUMPY_MAX_HEADER:
+    if layout.longest_header > NUMPY_MAX_HEADER:
         options += f", max_header_size={layout.longest_header}"
     if found.arrays and found.arrays.count > 1:
         body = f"data = [numpy.load(file{options}) for _ in range({found.arrays.count})]"

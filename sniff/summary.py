@@ -48,9 +48,9 @@ def summarize(found: Finding, sample: Payloads | None) -> str:
 
 
 def _of_pickles(pickles: Pickles) -> str:
-    from fixdata.sniff.pickle_summary import of_pickles
+    import fixdata.sniff.pickle_summary as pickle_summary
 
-    return of_pickles(pickles)
+    return pickle_summary.of_pickles(pickles)
 
 
 def _of_arrays(arrays: Arrays) -> str:

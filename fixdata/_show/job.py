@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.tree import Tree
 
 from fixdata import _batch, _jobs, _progress
-from fixdata._render import Renderer, styled
+from fixdata._render import Renderer
 from fixdata._show import plot, tree
 from fixdata._show.panels import MOST_RECORDS, panels_of
 from fixdata._show.read import look
@@ -96,4 +96,4 @@ def _print(report: Report, tree: Tree | None, dry_run: bool) -> None:
     Console(highlight=False, emoji=False, markup=False).print(tree)
     if report.output:
         done = "\nThe picture would be written to " if dry_run else "\nThe picture is in "
-        renderer.out.print(done + styled(report.output, bold=True))
+        renderer.out.print(done + renderer.out.styled(report.output, bold=True))

@@ -127,8 +127,8 @@ class Memo:
 
     def __init__(self, most_in_memory: int = 1 << 22) -> None:
         """`most_in_memory` is a power of two, and at least a page."""
-        self._store = self._cells = array("q", bytes(512))
-        self._capacity, self._most, self._spill = 64, most_in_memory, None
+        self._store = self._cells = array("q", bytes(8 * 128))
+        self._capacity, self._most, self._spill = 128, most_in_memory, None
         self.size, self._far, self.frozen = 0, {}, False
 
     @cython.cfunc
@@ -169,7 +169,8 @@ class Memo:
     def _grow(self) -> None:
         if self._capacity < self._most:
             self._cells = array("q", [0])  # an array cannot grow while a view holds it
-            self._store.frombytes(bytes(8 * min(self._capacity, 1 << 17)))
+            more = min(7 * self._capacity, self._most - self._capacity, 1 << 18)
+            self._store.frombytes(bytes(8 * more))
             self._cells, self._capacity = self._store, len(self._store)
         else:
             from fixdata.formats.pickles.spill import Spill
