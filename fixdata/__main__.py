@@ -7,7 +7,7 @@ def main() -> None:
     from fixdata import cli
 
     gc.freeze()
-    gc.set_threshold(10_000)
+    gc.set_threshold(100_000)
     gc.enable()
     try:
         cli.main()

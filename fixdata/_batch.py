@@ -22,8 +22,8 @@ def attempt(job: Job, task: Task, settings: Settings) -> Report:
     if task.failure:
         return Report(path=task.path).failed(task.failure)
     report = _outcome(job, task, settings)
-    if (report.size or 0) > _LARGE:
-        gc.collect()  # the collector counts objects, and would not notice that a few are huge
+    # The collector goes by counts of objects, and would not notice that a few are huge.
+    gc.collect(2 if (report.size or 0) > _LARGE else 1)
     return report
 
 

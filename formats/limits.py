@@ -97,3 +97,15 @@ def check_header(size: int) -> None:
         raise LimitError(
             f"A header of {size:,} bytes is longer than {most:,}. --max-header raises this limit."
         )
+
+
+def check_key(key: object) -> None:
+    """Hashing a tuple recurses in C, through every shared part again, with no limit of its own."""
+    pending, visits = [(key, 0)], 0
+    while pending:
+        part, depth = pending.pop()
+        if type(part) is tuple:
+            check_depth(depth)
+            visits += len(part)
+            check_expansion(0, visits << 8, "A key made of shared references")
+            pending += [(member, depth + 1) for member in part if type(member) is tuple]

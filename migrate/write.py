@@ -165,6 +165,10 @@ class _Job:
         with progress.stage("verifying"):
             found, back = self._read_back(draft, sidecar, as_stream=False)
             most_bytes = _MOST_SHARING * found.source.size + FREE_GROWTH
+            if forget and self.losses.has_changes:  # it is only read back
+                forget()
+                back.value()
+                return
             if forget and (expected := fingerprint(value(), most_bytes)):
                 forget()
                 if fingerprint(back.value(), most_bytes) == expected:

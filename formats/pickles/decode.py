@@ -17,7 +17,7 @@ from typing import Any
 import cython
 
 from fixdata.formats.errors import DamagedError, InputError
-from fixdata.formats.limits import check_depth, check_expansion
+from fixdata.formats.limits import check_key
 from fixdata.formats.pickles import array_opcodes, names, opcodes
 from fixdata.formats.pickles.opcodes import Action, Argument, Kind
 from fixdata.formats.pickles.values import Global, PersistentId, Placeholder, Str2
@@ -83,18 +83,6 @@ class Builder:
 
     def persistent(self, key: Any) -> Any:
         return PersistentId(key)
-
-
-def check_key(key: object) -> None:
-    """Hashing a tuple recurses in C, through every shared part again, with no limit of its own."""
-    pending, visits = [(key, 0)], 0
-    while pending:
-        part, depth = pending.pop()
-        if type(part) is tuple:
-            check_depth(depth)
-            visits += len(part)
-            check_expansion(0, visits << 8, "A key made of shared references")
-            pending += [(member, depth + 1) for member in part if type(member) is tuple]
 
 
 @cython.final

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fixdata.formats.pickles.decode import check_key
+from fixdata.formats.limits import check_key
 from fixdata.formats.pickles.values import Global, Placeholder
 from fixdata.migrate.rebuild import arrow
 from fixdata.migrate.rebuild.arrays import Array, array_of

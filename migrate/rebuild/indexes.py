@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fixdata.formats.pickles.decode import check_key
+from fixdata.formats.limits import check_key
 from fixdata.formats.pickles.values import Placeholder
 from fixdata.migrate.rebuild import columns
 from fixdata.migrate.rebuild.arrays import array_of

@@ -13,8 +13,8 @@ import uuid
 from collections import Counter, OrderedDict, defaultdict, deque
 from typing import Any
 
+from fixdata.formats.limits import check_key
 from fixdata.formats.pickles import names
-from fixdata.formats.pickles.decode import check_key
 from fixdata.formats.pickles.values import Global, Placeholder
 from fixdata.migrate.rebuild.workshop import KEEP, ON_CALL, Workshop, expect, on_call, on_state
 

@@ -49,6 +49,9 @@ def _rows_at_once(file: Any, index: int) -> int:
 
     The columns' own metadata would say more, but pyarrow aborts the process if that is damaged.
     """
+    kinds = file.schema_arrow.types
+    if all(map(pa.types.is_primitive, kinds)):
+        return min(1 + BATCH_BYTES // (_OBJECT_BYTES * len(kinds) or 1), _MOST_ROWS)
     group = file.metadata.row_group(index)
     per_row = max(1, group.total_byte_size // max(1, group.num_rows))
     rows = max(1, min(_PROBED_ROWS, BATCH_BYTES // per_row))
