@@ -17,7 +17,7 @@ from fixdata.migrate.compare import are_same_batches
 from fixdata.migrate.forms import fields
 from fixdata.migrate.forms.batches import Loose, Members, Numbers, in_step, packed, unpacked
 from fixdata.migrate.forms.loss import Losses
-from fixdata.migrate.targets import arrow_batches, base, parquet, parquet_reader
+from fixdata.migrate.targets import arrow_batches, base, parquet, parquet_reader, shelf
 
 DTYPES = st.sampled_from(["?", "u1", "i2", "u8", "f2", "f4", "f8", ">f4", "c8", "M8[s]"])
 # Each draws a strategy, so that the records of one list are mostly alike.
@@ -113,6 +113,7 @@ def test_batches_of_other_lengths_are_brought_in_step():
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(parquet, "_GROUP_BYTES", 1000)
+    monkeypatch.setattr(shelf, "_ROOM", 2000)
     monkeypatch.setattr(base, "BATCH_BYTES", 5000)
     monkeypatch.setattr(parquet_reader, "BATCH_BYTES", 7000)
 
@@ -223,3 +224,16 @@ def test_rows_that_were_left_out_do_not_come_back_as_numbers():
 def test_keys_of_numpys_text_type_keep_it():
     fixdata.save([{"a": 1}, {np.str_("a"): 2}], "a.npz")
     assert [type(key) for record in fixdata.load("a.npz") for key in record] == [str, np.str_]
+
+
+@pytest.mark.usefixtures("small_batches")
+@pytest.mark.parametrize("has_room", [True, False])
+def test_a_long_stream_is_packed_once_if_tmpdir_has_room(has_room, tmp_path, monkeypatch):
+    records, packings = steps(200), []
+    source = write(tmp_path / "a.pkl", b"".join(map(pickle.dumps, records)))
+    monkeypatch.setattr(base, "packed", lambda run: packings.append(len(run)) or packed(run))
+    if not has_room:
+        monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
+    fixdata.convert(source, "a.parquet")
+    assert sum(packings) == (200 if has_room else 600)
+    assert same(fixdata.load("a.parquet"), records)

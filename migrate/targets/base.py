@@ -11,12 +11,13 @@ from fixdata.formats.errors import LossError
 from fixdata.migrate import schema
 from fixdata.migrate.contents import Contents, of_records
 from fixdata.migrate.forms import fields, grouping
-from fixdata.migrate.forms.batches import BATCH_BYTES, Batch, cost_of_keeping, packed
+from fixdata.migrate.forms.batches import BATCH_BYTES, Batch, packed
 from fixdata.migrate.forms.extent import check_is_tree, in_runs
 from fixdata.migrate.forms.leaves import Header
 from fixdata.migrate.forms.loss import Losses
 from fixdata.migrate.forms.parts import LIST
 from fixdata.migrate.options import Reading, Writing
+from fixdata.migrate.targets.shelf import Shelf
 
 
 @dataclass
@@ -76,20 +77,19 @@ class RecordTarget(Target):
 class BatchTarget(RecordTarget):
     """Its files are written, and read back, as columns."""
 
-    _kept: list[Batch] | None = None
+    _shelf: Shelf | None = None
 
     def batches(self) -> Iterator[Batch]:
-        return super().batches() if self._kept is None else iter(self._kept)
+        return iter(self._shelf) if self._shelf else super().batches()
 
     def _first_pass(self) -> Iterator[Batch]:
-        """Keeps the batches for writing and verifying, if they add little to the memory in use."""
-        room = 2.0 * BATCH_BYTES
-        kept: list[Batch] | None = []
-        for batch in self.batches():
-            room -= cost_of_keeping(batch, has_values=not self.contents.is_lazy)
-            kept = [*kept, batch] if kept is not None and room >= 0 else None
+        is_lazy, as_columns = self.contents.is_lazy, self.contents.batches()
+        # Columns are as quickly read from the source again as from another file.
+        shelf = Shelf(has_values=not is_lazy, spills=is_lazy and as_columns is None)
+        for batch in as_columns or self.batches():
+            shelf.add(batch)
             yield batch
-        self._kept = kept
+        self._shelf = shelf if shelf.has_all else None
 
     @abstractmethod
     def write_batches(self, file: IO[bytes], batches: Iterable[Batch]) -> None: ...
