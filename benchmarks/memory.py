@@ -1,6 +1,6 @@
 """How memory and time grow with the input, from one run of each job: memory.py
 
-It needs 30 GB free in TMPDIR, and 12 GB of memory to write the largest pickle.
+It needs about 30 GB free in TMPDIR, and 12 GB of memory to write the largest pickle.
 """
 
 from measure import among_inputs, ours, peer
