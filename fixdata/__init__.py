@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fixdata.formats.errors import (
+from fixdata.core.errors import (
     DamagedError,
     Error,
     InputError,
@@ -12,21 +12,21 @@ from fixdata.formats.errors import (
     OutputError,
     UsageError,
 )
-from fixdata.formats.report import Gap, Report
+from fixdata.core.report import Gap, Report
 
 # Imported when they are first used, so that the command starts without them.
 _HOMES = {
     **dict.fromkeys(("convert", "identify", "load", "records", "salvage"), "api"),
-    **dict.fromkeys(("cached", "save"), "_store"),
+    **dict.fromkeys(("cached", "save"), "library.store"),
     **dict.fromkeys(("Global", "Placeholder"), "formats.pickles.values"),
-    "dataset": "_dataset",
+    "dataset": "library.dataset",
 }
 
 if TYPE_CHECKING:
-    from fixdata._dataset import dataset
-    from fixdata._store import cached, save
     from fixdata.api import convert, identify, load, records, salvage
     from fixdata.formats.pickles.values import Global, Placeholder
+    from fixdata.library.dataset import dataset
+    from fixdata.library.store import cached, save
 else:
 
     def __getattr__(name):

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from fixdata import _jobs, _plan
-from fixdata._jobs import Progress, Settings, Task
-from fixdata._settings import limits_from, reading_from, writing_from
-from fixdata.formats.output import Guard
-from fixdata.formats.report import Report
+from fixdata.batch import naming
+from fixdata.core.output import Guard
+from fixdata.core.report import Report
+from fixdata.jobs import job
+from fixdata.jobs.job import ReportDraft, Settings, Task
+from fixdata.jobs.settings import limits_from, reading_from, writing_from
 from fixdata.migrate.options import Pairs
-from fixdata.repair.mended import Choices
+from fixdata.repair.result import RepairOptions
 
 Path = str | os.PathLike[str]
 
@@ -26,7 +27,7 @@ def identify(path: Path, *, quick: bool = False, **limits: int) -> Report:
     >>> fixdata.identify("fixtures/legacy/mean.npy").summary
     'float32 array (3, 16, 16)'
     """
-    return _jobs.sniff(Task(os.fspath(path)), Settings(limits_from(limits), quick))
+    return job.sniff(Task(os.fspath(path)), Settings(limits_from(limits), quick))
 
 
 def salvage(
@@ -45,15 +46,15 @@ def salvage(
     >>> fixdata.salvage("fixtures/agent_memory.joblib", scratch / "whole.joblib").kept
     149
     """
-    from fixdata._repair_job import repair
+    from fixdata.jobs.repair_job import repair
 
     named = None if output is None else os.fspath(output)
     writing = writing_from(to, named) if to else None
     task = Task(
         os.fspath(path),
-        _plan.output_for(os.fspath(path), named, writing.extension if writing else None),
+        naming.output_for(os.fspath(path), named, writing.extension if writing else None),
     )
-    choices = Choices(stop_at_damage, keep_partial)
+    choices = RepairOptions(stop_at_damage, keep_partial)
     settings = Settings(
         limits_from(limits), choices=choices, writing=writing, guard=Guard(force), dry_run=dry_run
     )
@@ -86,10 +87,10 @@ def convert(
     >>> fixdata.convert("fixtures/legacy/mean.npy", scratch / "fixed.npy").kept
     3
     """
-    from fixdata._migrate_job import migrate
+    from fixdata.jobs.migrate_job import migrate
 
     named = os.fspath(output)
-    target = _plan.target_of(named, to, is_file=True)
+    target = naming.target_of(named, to, is_file=True)
     writing = writing_from(target, named, protocol, compress, shard_size, allow_lossy)
     settings = Settings(
         limits_from(limits),
@@ -99,7 +100,7 @@ def convert(
         dry_run=dry_run,
         resume=resume,
     )
-    task = Task(os.fspath(path), _plan.output_for(os.fspath(path), named, writing.extension))
+    task = Task(os.fspath(path), naming.output_for(os.fspath(path), named, writing.extension))
     return migrate(task, settings)
 
 
@@ -122,9 +123,9 @@ def load(
     <Placeholder for lab.Sample>
     """
     reading = reading_from(salvage, select, encoding, rename, decode, for_caller=True)
-    settings, known = Settings(limits_from(limits), reading=reading), Progress(os.fspath(path))
-    with _jobs.reporting(known, settings), ExitStack() as stack:
-        return _jobs.contents(stack, known, settings).value()
+    settings, known = Settings(limits_from(limits), reading=reading), ReportDraft(os.fspath(path))
+    with job.reporting(known, settings), ExitStack() as stack:
+        return job.contents(stack, known, settings).value()
 
 
 def records(
@@ -143,19 +144,19 @@ def records(
     0
     """
     reading = reading_from(salvage, select, encoding, rename, decode, for_caller=True)
-    settings, known = Settings(limits_from(limits), reading=reading), Progress(os.fspath(path))
+    settings, known = Settings(limits_from(limits), reading=reading), ReportDraft(os.fspath(path))
     with ExitStack() as stack:
-        with _jobs.reporting(known, settings):
-            rows = _jobs.contents(stack, known, settings).records()
+        with job.reporting(known, settings):
+            rows = job.contents(stack, known, settings).records()
         return _each(rows, stack.pop_all(), known, settings)
 
 
 def _each(
-    rows: Iterator[Any], stack: ExitStack, known: Progress, settings: Settings
+    rows: Iterator[Any], stack: ExitStack, known: ReportDraft, settings: Settings
 ) -> Iterator[Any]:
     with stack:
         while True:
-            with _jobs.reporting(known, settings):  # the limits must not stay on in the caller
+            with job.reporting(known, settings):  # the limits must not stay on in the caller
                 try:
                     row = next(rows)
                 except StopIteration:

@@ -1,1 +1,1 @@
-"""Byte layouts and base types. Nothing here knows about commands or advice."""
+"""The byte layout of each format. `registry.py` lists them."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from fixdata.formats.compression import CODECS
+from fixdata.core.compression import CODECS
 
 SCHEMA_SUFFIX = ".schema.json"
 _SUGGESTS = {

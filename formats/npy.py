@@ -11,13 +11,13 @@ from array import array
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from fixdata.core.limits import check_header
+from fixdata.core.report import Gap
+from fixdata.core.source import Source
+from fixdata.core.words import counted
 from fixdata.formats import signatures
 from fixdata.formats.dtypes import ArrayLayout, Dtype, is_shape, plain_dtype
-from fixdata.formats.limits import check_header
-from fixdata.formats.report import Gap
 from fixdata.formats.runs import LONG_ZERO_RUN, ZEROS, Row
-from fixdata.formats.source import Source
-from fixdata.formats.words import counted
 
 if TYPE_CHECKING:
     from fixdata.formats.pickles.stream import Pickles

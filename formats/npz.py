@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from fixdata.core.report import Gap
 from fixdata.formats import npy
+from fixdata.formats.archives.zip_reader import STORED, Archive, Member
 from fixdata.formats.dtypes import ArrayLayout
-from fixdata.formats.report import Gap
-from fixdata.formats.zips import STORED, Archive, Member
 
 SUFFIX = ".npy"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from fixdata.formats.report import Gap
+from fixdata.core.report import Gap
 
 ZEROS = "a run of zeros"
 # Data ends in a few zeros often enough. This many are taken for a power cut's.

@@ -8,9 +8,9 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 
+from fixdata.core.errors import DamagedError, InputError
+from fixdata.core.source import Source
 from fixdata.formats.dtypes import is_shape
-from fixdata.formats.errors import DamagedError, InputError
-from fixdata.formats.source import Source
 
 METADATA = "__metadata__"
 DTYPES = {

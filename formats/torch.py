@@ -9,15 +9,15 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fixdata.formats.errors import InputError
+from fixdata.core.errors import InputError
+from fixdata.core.report import Gap
+from fixdata.core.source import Memory, Source
+from fixdata.core.words import counted
+from fixdata.formats.archives.zip_reader import Archive, Member
 from fixdata.formats.pickles import stream
 from fixdata.formats.pickles.decode import Builder, Decoder
 from fixdata.formats.pickles.values import Global, PersistentId
-from fixdata.formats.report import Gap
 from fixdata.formats.runs import LONG_ZERO_RUN
-from fixdata.formats.source import Memory, Source
-from fixdata.formats.words import counted
-from fixdata.formats.zips import Archive, Member
 
 # Storage classes, with their dtype's name and size. An untyped storage counts bytes.
 ELEMENTS = {

@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from fixdata.formats.errors import InputError
+from fixdata.core.errors import InputError
+from fixdata.core.words import child_path, listed
 from fixdata.formats.pickles.values import Placeholder
 from fixdata.formats.tfrecord.stream import Records
-from fixdata.formats.words import child_path, listed
-from fixdata.migrate.forms import grouping, parts, tables
-from fixdata.migrate.forms.batches import Batch
-from fixdata.migrate.forms.leaves import Header
-from fixdata.migrate.forms.parts import LIST, key_text
+from fixdata.migrate.columns import grouping, parts, tables
+from fixdata.migrate.columns.batches import Batch
+from fixdata.migrate.columns.leaves import Header
+from fixdata.migrate.columns.parts import LIST, key_text
 
 _SPAN = re.compile(r"(-?[0-9]{1,18})?:(-?[0-9]{1,18})?")
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from itertools import chain
 
-from fixdata.formats.source import Joined
+from fixdata.core.source import Joined
 from fixdata.formats.tfrecord.stream import Records
-from fixdata.migrate import features
+from fixdata.migrate.columns.parts import LIST
 from fixdata.migrate.contents import Contents, of_records
-from fixdata.migrate.forms.parts import LIST
 from fixdata.migrate.options import PICKLE_TARGETS, Reading, Writing
-from fixdata.migrate.read import Opened
+from fixdata.migrate.readers import features
+from fixdata.migrate.readers.opening import Opened
 
 
 def merged(inputs: list[Opened], reading: Reading, writing: Writing) -> Contents:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from fixdata.formats.compression import CODECS
-from fixdata.formats.errors import UsageError
+from fixdata.core.compression import CODECS
+from fixdata.core.errors import UsageError
 
 EXTENSIONS = {
     "pickle": ".pkl",

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from fixdata.core.errors import InputError
+from fixdata.core.filesystem import is_file, open_source
 from fixdata.formats import extensions
-from fixdata.formats.errors import InputError
-from fixdata.formats.places import is_file, open_source
-from fixdata.migrate.forms.leaves import Header
+from fixdata.migrate.columns.leaves import Header
 
 VERSION = 1
 MARKER = "fixdata_schema"

@@ -10,27 +10,28 @@ from importlib import import_module
 from itertools import groupby, zip_longest
 from typing import IO, Any, cast
 
-from fixdata.formats import extensions, places, progress
-from fixdata.formats.compression import CODECS, Packer
-from fixdata.formats.errors import InputError, OutputError
-from fixdata.formats.limits import FREE_GROWTH
-from fixdata.formats.output import Draft, Outputs
-from fixdata.formats.source import Joined
+from fixdata.core import filesystem, progress
+from fixdata.core.compression import CODECS, Packer
+from fixdata.core.errors import InputError, OutputError
+from fixdata.core.limits import FREE_GROWTH
+from fixdata.core.output import Draft, Outputs
+from fixdata.core.source import Joined
+from fixdata.core.words import child_path
+from fixdata.formats import extensions
 from fixdata.formats.tfrecord.stream import Records
-from fixdata.formats.words import child_path
 from fixdata.migrate import schema
-from fixdata.migrate.compare import are_same_batches, first_difference
+from fixdata.migrate.columns import grouping, tables
+from fixdata.migrate.columns.batches import in_step, unpacked
+from fixdata.migrate.columns.leaves import Header
+from fixdata.migrate.columns.loss import Losses
+from fixdata.migrate.columns.tree_size import check_is_tree
 from fixdata.migrate.contents import Contents
-from fixdata.migrate.fingerprint import fingerprint
-from fixdata.migrate.forms import grouping, tables
-from fixdata.migrate.forms.batches import in_step, unpacked
-from fixdata.migrate.forms.extent import check_is_tree
-from fixdata.migrate.forms.leaves import Header
-from fixdata.migrate.forms.loss import Losses
 from fixdata.migrate.options import COMPRESSED_INSIDE, PICKLE_TARGETS, Reading, Writing
-from fixdata.migrate.read import contents_of
-from fixdata.migrate.rebuild.workshop import Workshop
-from fixdata.migrate.targets.base import BatchTarget, RecordTarget, ValueTarget, no_records
+from fixdata.migrate.readers.opening import contents_of
+from fixdata.migrate.rebuild.context import RebuildContext
+from fixdata.migrate.verify.compare import are_same_batches, first_difference
+from fixdata.migrate.verify.fingerprint import fingerprint
+from fixdata.migrate.writers.base import BatchTarget, RecordTarget, ValueTarget, no_records
 from fixdata.sniff.examine import examine
 from fixdata.sniff.finding import Finding
 
@@ -68,12 +69,12 @@ def _target(contents: Contents, writing: Writing, losses: Losses) -> ValueTarget
         name = "Payloads"
     elif name == "Parquet" and not (contents.is_lazy or writing.shard_size):
         name = "Frame" if tables.is_frame(contents.value()) else name
-    kind = getattr(import_module(f"fixdata.migrate.targets.{module}"), name)
+    kind = getattr(import_module(f"fixdata.migrate.writers.{module}"), name)
     return cast("ValueTarget | RecordTarget", kind(contents, writing, losses))
 
 
 def shard_path(path: str, index: int, total: int | str) -> str:
-    folder, name = places.split(path)
+    folder, name = filesystem.split(path)
     stem, extension, packing = extensions.split_name(name)
     return os.path.join(folder, f"{stem}-{index:05d}-of-{total:0>5}{extension}{packing}")
 
@@ -124,11 +125,11 @@ class _Job:
                 found.format, found.state, found.source, found.layout, codecs=found.codecs
             )
         self.written.first = self.written.first or found
-        shop = Workshop(Reading(as_stream=as_stream), found.source.size, None)
+        context = RebuildContext(Reading(as_stream=as_stream), found.source.size, None)
         name = "jsonl" if self._writing.to == "jsonl" else found.format
         try:
             return found, contents_of(
-                found, name, schema.loads(schema.dumps(sidecar)) if sidecar else None, shop
+                found, name, schema.loads(schema.dumps(sidecar)) if sidecar else None, context
             )
         except InputError as error:
             raise OutputError(f"The output did not read back: {error}") from error

@@ -5,20 +5,20 @@ from __future__ import annotations
 from bisect import bisect_left
 from dataclasses import replace
 
+from fixdata.core.report import Gap
+from fixdata.core.source import Joined, Source
+from fixdata.core.words import child_path, counted
 from fixdata.formats import npy
 from fixdata.formats.pickles import stream
 from fixdata.formats.pickles.view import View
-from fixdata.formats.report import Gap
 from fixdata.formats.runs import Row, Run
-from fixdata.formats.source import Joined, Source
 from fixdata.formats.tfrecord.stream import Records
-from fixdata.formats.words import child_path, counted
-from fixdata.repair.closed import bytes_of
-from fixdata.repair.closing import Closer
-from fixdata.repair.mended import WHOLE_VALUE, Choices, Mended, nothing_to_keep
+from fixdata.repair.pickles.closed import bytes_of
+from fixdata.repair.pickles.closing import Closer
+from fixdata.repair.result import WHOLE_VALUE, Repaired, RepairOptions, nothing_to_keep
 
 
-def _chosen(row: Row, size: int, choices: Choices) -> tuple[list[Run], list[Gap]]:
+def _chosen(row: Row, size: int, choices: RepairOptions) -> tuple[list[Run], list[Gap]]:
     if not choices.stop_at_damage or not row.gaps:
         return row.runs, list(row.gaps)
     first = row.gaps[0]
@@ -30,56 +30,56 @@ def _copied(source: Source, runs: list[Run]) -> list[Source]:
     return [source.slice(run.start, run.end) for run in runs]
 
 
-def mend_records(records: Records, choices: Choices) -> Mended:
+def repair_records(records: Records, choices: RepairOptions) -> Repaired:
     runs, damage = _chosen(records, records.source.size, choices)
     if not runs:
         raise nothing_to_keep("no record passes its checks")
     kept = sum(run.count for run in runs)
-    return Mended(Joined(_copied(records.source, runs)), kept, "record", damage)
+    return Repaired(Joined(_copied(records.source, runs)), kept, "record", damage)
 
 
-def mend_pickles(
-    pickles: stream.Pickles, choices: Choices, inner: stream.Pickles | None = None
-) -> Mended:
+def repair_pickles(
+    pickles: stream.Pickles, choices: RepairOptions, inner: stream.Pickles | None = None
+) -> Repaired:
     """`inner` is the pickle in the file's one bytes value, if that has been walked already."""
     source = pickles.source
     runs, damage = _chosen(pickles, source.size, choices)
     kept = sum(run.count for run in runs)
-    mended = Mended(Joined(_copied(source, runs)), kept, "pickle", damage)
+    repaired = Repaired(Joined(_copied(source, runs)), kept, "pickle", damage)
     if pickles.count == 1 and pickles.first is not None and runs and not pickles.gaps:
-        mended.kept, mended.noun = pickles.first.stack[0].count or 1, "item"
+        repaired.kept, repaired.noun = pickles.first.stack[0].count or 1, "item"
     broken = pickles.first_broken if choices.stop_at_damage else pickles.last_broken
     is_last = broken is not None and all(run.end <= broken.start for run in runs)
     if broken is None or not is_last or (pickles.count and not choices.keep_partial):
         if not runs:
             raise nothing_to_keep("no pickle before the damage is complete")
-        return mended
+        return repaired
 
     closer = Closer(broken, choices.keep_partial, walked=None if pickles.count else inner)
     closed = closer.close(str(kept) if runs else "")
     if closed is None:
         if runs:
-            return mended
+            return repaired
         raise nothing_to_keep(*closer.obstacles[:1])
-    mended.source = Joined([mended.source, bytes_of(closer.walk, closed)])
-    mended.kept, mended.noun = (kept + 1, "pickle") if runs else (closed.kept, closed.noun)
-    mended.partial = list(closed.partial)
-    mended.warnings = [
+    repaired.source = Joined([repaired.source, bytes_of(closer.walk, closed)])
+    repaired.kept, repaired.noun = (kept + 1, "pickle") if runs else (closed.kept, closed.noun)
+    repaired.partial = list(closed.partial)
+    repaired.warnings = [
         *closed.warnings,
         *(f"An array is left out: {why}." for why in closer.obstacles),
     ]
-    mended.damage = [
+    repaired.damage = [
         replace(gap, start=min(closed.lost_from, gap.end)) if gap.start == broken.start else gap
         for gap in damage
     ]
-    return mended
+    return repaired
 
 
-def mend_arrays(arrays: npy.Arrays, choices: Choices, path: str = "") -> Mended:
+def repair_arrays(arrays: npy.Arrays, choices: RepairOptions, path: str = "") -> Repaired:
     source = arrays.source
     runs, damage = _chosen(arrays, source.size, choices)
     parts = {run.start: source.slice(run.start, run.end) for run in runs}
-    mended = Mended(source, sum(run.count for run in runs), "array", damage)
+    repaired = Repaired(source, sum(run.count for run in runs), "array", damage)
     for flawed in arrays.flawed:
         if choices.stop_at_damage and flawed.header.start > arrays.gaps[0].start:
             break
@@ -90,36 +90,40 @@ def mend_arrays(arrays: npy.Arrays, choices: Choices, path: str = "") -> Mended:
         if one is None:
             continue
         parts[flawed.header.start] = one.source
-        mended.partial += one.partial
-        mended.warnings += one.warnings
-        mended.kept, mended.noun = (one.kept, one.noun) if is_alone else (mended.kept + 1, "array")
+        repaired.partial += one.partial
+        repaired.warnings += one.warnings
+        repaired.kept, repaired.noun = (
+            (one.kept, one.noun) if is_alone else (repaired.kept + 1, "array")
+        )
         if one.damage:
             start = flawed.header.data_start + one.damage[0].start
             damage[-1] = replace(damage[-1], start=start)
     if not parts:
         raise nothing_to_keep("no row of an array is complete")
-    mended.source = Joined(parts[start] for start in sorted(parts))
-    return mended
+    repaired.source = Joined(parts[start] for start in sorted(parts))
+    return repaired
 
 
-def _rows(source: Source, flawed: npy.Flawed, path: str) -> Mended:
+def _rows(source: Source, flawed: npy.Flawed, path: str) -> Repaired:
     header, old = flawed.header, flawed.header.layout
     new = old.with_rows(flawed.rows) if old.shape else old
     data = source.slice(header.data_start, header.data_start + new.nbytes)
-    mended = Mended(Joined([npy.header_bytes(header.descr, new), data]), new.rows, new.row_noun, [])
+    repaired = Repaired(
+        Joined([npy.header_bytes(header.descr, new), data]), new.rows, new.row_noun, []
+    )
     name = f"The array {path}" if path else "The array"
     if new.rows < old.rows:
-        mended.partial = [path or WHOLE_VALUE]
-        mended.warnings = [f"{name} keeps {new.rows:,} of its {counted(old.rows, old.row_noun)}."]
+        repaired.partial = [path or WHOLE_VALUE]
+        repaired.warnings = [f"{name} keeps {new.rows:,} of its {counted(old.rows, old.row_noun)}."]
     elif new.rows > old.rows:
-        mended.warnings = [
+        repaired.warnings = [
             f"{name} now has {counted(new.rows, new.row_noun)}: the bytes after the {old.rows:,} "
             "that its header counted were taken for more of them. Check the last ones."
         ]
-    return mended
+    return repaired
 
 
-def _objects(flawed: npy.Flawed, choices: Choices, path: str) -> Mended | None:
+def _objects(flawed: npy.Flawed, choices: RepairOptions, path: str) -> Repaired | None:
     broken = flawed.objects.first_broken if flawed.objects else None
     closer = Closer(broken, choices.keep_partial) if broken else None
     closed = closer.close(path) if closer else None
@@ -134,7 +138,7 @@ def _objects(flawed: npy.Flawed, choices: Choices, path: str) -> Mended | None:
         flawed.header.descr, replace(flawed.header.layout, shape=layout.shape)
     )
     lost = [Gap(closed.lost_from, closed.lost_from, "")]
-    return Mended(
+    return Repaired(
         Joined([header, body]),
         closed.kept,
         closed.noun,

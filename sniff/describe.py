@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from fixdata.formats.report import Report
+from fixdata.core.report import Report
 from fixdata.sniff import advice, snippets, summary
 from fixdata.sniff.finding import Finding
 from fixdata.sniff.needs import needs_of

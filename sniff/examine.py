@@ -8,16 +8,17 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from fixdata.formats import compression, signatures, zf
-from fixdata.formats.compression import Codec
-from fixdata.formats.report import Gap
-from fixdata.formats.source import WINDOW, Source
+from fixdata.core import compression, zf
+from fixdata.core.compression import Codec
+from fixdata.core.report import Gap
+from fixdata.core.source import WINDOW, Source
+from fixdata.formats import signatures
 from fixdata.formats.tfrecord import stream as tfrecord
 from fixdata.sniff import lookalikes
 from fixdata.sniff.finding import DATA_FORMATS, Finding
 
 if TYPE_CHECKING:
-    from fixdata.formats.zips import Archive
+    from fixdata.formats.archives.zip_reader import Archive
     from fixdata.sniff.finding import Layout
 
 _MOST_CODECS = 3
@@ -42,7 +43,7 @@ def glance(source: Source) -> Finding:
 
 
 def _with_conversion_undone(source: Source, found: Finding) -> Finding | None:
-    from fixdata.formats.undo import UNDOINGS
+    from fixdata.core.text_conversions import UNDOINGS
 
     for conversion, undo in UNDOINGS.items():
         if not found.is_damaged:  # spare large text files the work
@@ -138,9 +139,9 @@ def _plain(source: Source, head: bytes) -> Finding:
 
         return _walked("npy", source, npy.survey(source))
     if head.startswith((signatures.ZIP_MEMBER, signatures.ZIP_END)):
-        from fixdata.formats import zips
+        from fixdata.formats.archives import zip_reader
 
-        return _of_archive(zips.survey(source), source)
+        return _of_archive(zip_reader.survey(source), source)
     if signatures.LEGACY_TORCH.match(head):
         from fixdata.formats import torch
 
@@ -153,14 +154,14 @@ def _plain(source: Source, head: bytes) -> Finding:
 
 
 def _without_a_sound_start(source: Source, head: bytes) -> Finding:
-    from fixdata.formats import zips
+    from fixdata.formats.archives import zip_reader
     from fixdata.sniff import pickle_signs
 
     if found := lookalikes.as_text(source, head):
         return found
     if source.zeros_start() == 0:
         return lookalikes.all_zeros(source)
-    if zips.has_directory(source) and (archive := zips.survey(source)).has_directory:
+    if zip_reader.has_directory(source) and (archive := zip_reader.survey(source)).has_directory:
         return _of_archive(archive, source)
     if tfrecord.has_record_near_start(source):
         return _walked("tfrecord", source, tfrecord.survey(source))

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
-    from fixdata.formats.compression import Codec
+    from fixdata.core.compression import Codec
+    from fixdata.core.report import Gap
+    from fixdata.core.source import Source
     from fixdata.formats.npy import Arrays
     from fixdata.formats.npz import Members
     from fixdata.formats.pickles.stream import Pickles
-    from fixdata.formats.report import Gap
-    from fixdata.formats.source import Source
     from fixdata.formats.tfrecord.stream import Records
     from fixdata.formats.torch import Checkpoint
 

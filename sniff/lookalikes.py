@@ -7,14 +7,14 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from fixdata.core.report import Gap
+from fixdata.core.source import Source
+from fixdata.core.words import counted, listed
 from fixdata.formats.extensions import suggested_format
-from fixdata.formats.report import Gap
-from fixdata.formats.source import Source
-from fixdata.formats.words import counted, listed
 from fixdata.sniff.finding import DATA_FORMATS, Finding
 
 if TYPE_CHECKING:
-    from fixdata.formats.zips import Archive
+    from fixdata.formats.archives.zip_reader import Archive
 
 HEAD = 4096
 _HDF5 = b"\x89HDF\r\n\x1a\n"

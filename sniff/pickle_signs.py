@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from fixdata.core.source import WINDOW, Source
 from fixdata.formats.pickles import bytes_value, stream
 from fixdata.formats.pickles.opcodes import Kind
-from fixdata.formats.source import WINDOW, Source
 from fixdata.sniff.finding import Finding
 
 _PROBE = 1 << 16

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from fixdata.formats.pickles import names, spine
-from fixdata.formats.pickles.likeness import Evidence
+from fixdata.core.words import counted, listed, shortened
+from fixdata.formats.pickles import names, open_containers
 from fixdata.formats.pickles.opcodes import Kind
-from fixdata.formats.pickles.spine import Open, Role
+from fixdata.formats.pickles.open_containers import Open, Role
+from fixdata.formats.pickles.siblings import Evidence
 from fixdata.formats.pickles.stream import Pickles
 from fixdata.formats.pickles.view import View
 from fixdata.formats.pickles.walk import Entry, Walk
-from fixdata.formats.words import counted, listed, shortened
 
 _MOST_NAMED = 8
 _NOUNS = {
@@ -38,7 +38,7 @@ def of_pickles(pickles: Pickles) -> str:
     if pickles.first_broken is None:
         return "nothing"
     evidence = Evidence(pickles.first_broken)
-    return _of_open(evidence.view, spine.read(evidence))
+    return _of_open(evidence.view, open_containers.read(evidence))
 
 
 def _of_open(view: View, value: Open | None, outermost: bool = True) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from fixdata.formats.words import counted, listed
+from fixdata.core.words import counted, listed
 from fixdata.sniff.finding import Finding
 
 if TYPE_CHECKING:

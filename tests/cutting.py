@@ -5,9 +5,9 @@ import io
 from helpers import same
 
 import fixdata
-from fixdata.formats.source import Memory
-from fixdata.repair.mend import mend, write_mended
-from fixdata.repair.mended import Choices
+from fixdata.core.source import Memory
+from fixdata.repair.result import RepairOptions
+from fixdata.repair.run import repair_file, write_repaired
 from fixdata.sniff.examine import examine
 
 
@@ -19,11 +19,11 @@ def repaired(blob, **choices):
     if not found.is_damaged:
         return blob
     try:
-        mended = mend(found, Choices(**choices))
+        repaired = repair_file(found, RepairOptions(**choices))
     except fixdata.DamagedError:
         return None
     file = io.BytesIO()
-    write_mended(found, mended, file)
+    write_repaired(found, repaired, file)
     assert examine(Memory(file.getvalue())).state == "intact"
     return file.getvalue()
 

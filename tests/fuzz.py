@@ -119,12 +119,12 @@ def mutated(rng, blobs):
 def check(blob, folder=None):
     """With a folder, also writes the value to a target, which is slower."""
     import fixdata
-    from fixdata.formats.limits import Limits
-    from fixdata.formats.source import Memory
+    from fixdata.core.limits import Limits
+    from fixdata.core.source import Memory
     from fixdata.migrate.options import Reading
-    from fixdata.migrate.read import open_contents
-    from fixdata.repair.mend import mend, write_mended
-    from fixdata.repair.mended import Choices
+    from fixdata.migrate.readers.opening import open_contents
+    from fixdata.repair.result import RepairOptions
+    from fixdata.repair.run import repair_file, write_repaired
     from fixdata.sniff.describe import describe
     from fixdata.sniff.examine import examine
 
@@ -135,7 +135,9 @@ def check(blob, folder=None):
             compile(describe(found, "a", len(blob)).load_with or "", "load_with", "exec")
             if found.is_damaged:
                 file = io.BytesIO()
-                write_mended(found, mend(found, Choices(keep_partial=digest % 2 == 0)), file)
+                write_repaired(
+                    found, repair_file(found, RepairOptions(keep_partial=digest % 2 == 0)), file
+                )
                 found = examine(Memory(file.getvalue()))
                 assert found.state == "intact", f"the repair is {found.state}: {found.gaps}"
             open_contents(found, "a", Reading()).contents.value()

@@ -16,10 +16,10 @@ import psutil
 import pytest
 from helpers import dumped, reports, same, steps, unpickle, write
 
-from fixdata import _find, _plan
-from fixdata._jobs import Settings
-from fixdata._mirror import Mirror
-from fixdata.formats.limits import Limits
+from fixdata.batch import find, naming
+from fixdata.batch.mirror import Mirror
+from fixdata.core.limits import Limits
+from fixdata.jobs.job import Settings
 
 CUT = pickle.dumps(steps(9))[:-50]
 
@@ -32,13 +32,13 @@ def test_globs_match_as_in_python(pattern, tmp_path):
     for name in ("c", "a/b1", "a/c", "a/.b2", "a/d/b3", "a/d/e/c", ".f/c", "g/b10"):
         write(tmp_path / f"{name}.pkl", b"")
     expected = set(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
-    found = [one.path for one in _find.find([_plan.argument(pattern)], ())]
+    found = [one.path for one in find.find([naming.argument(pattern)], ())]
     assert expected and sorted(found) == sorted(expected)
 
 
 def test_natural_order():
     names = ["a", "a0", "a01", "a1", "a1b", "a2", "a10", "a.b", "b"]
-    assert sorted(set(names), key=_find.natural_order) == names
+    assert sorted(set(names), key=find.natural_order) == names
 
 
 def test_a_plan_holds_less_than_the_names(tmp_path):
@@ -46,7 +46,7 @@ def test_a_plan_holds_less_than_the_names(tmp_path):
     for number in range(2999):
         (tmp_path / "in" / f"{number:0200}").hardlink_to(first)
     tracemalloc.start()
-    plan = Mirror([_plan.argument("in")], (), "out", Settings())
+    plan = Mirror([naming.argument("in")], (), "out", Settings())
     del plan._list  # it moves to disk at a fixed size
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()

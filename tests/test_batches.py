@@ -13,11 +13,12 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import fixdata
-from fixdata.migrate.compare import are_same_batches
-from fixdata.migrate.forms import fields
-from fixdata.migrate.forms.batches import Loose, Members, Numbers, in_step, packed, unpacked
-from fixdata.migrate.forms.loss import Losses
-from fixdata.migrate.targets import arrow_batches, base, parquet, parquet_reader, shelf
+from fixdata.migrate.columns import arrow_batches, fields
+from fixdata.migrate.columns.batches import Loose, Members, Numbers, in_step, packed, unpacked
+from fixdata.migrate.columns.loss import Losses
+from fixdata.migrate.readers import parquet as parquet_reader
+from fixdata.migrate.verify.compare import are_same_batches
+from fixdata.migrate.writers import base, batch_cache, parquet
 
 DTYPES = st.sampled_from(["?", "u1", "i2", "u8", "f2", "f4", "f8", ">f4", "c8", "M8[s]"])
 # Each draws a strategy, so that the records of one list are mostly alike.
@@ -113,7 +114,7 @@ def test_batches_of_other_lengths_are_brought_in_step():
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(parquet, "_GROUP_BYTES", 1000)
-    monkeypatch.setattr(shelf, "_ROOM", 2000)
+    monkeypatch.setattr(batch_cache, "_ROOM", 2000)
     monkeypatch.setattr(base, "BATCH_BYTES", 5000)
     monkeypatch.setattr(parquet_reader, "BATCH_BYTES", 7000)
 

@@ -106,7 +106,7 @@ def test_sniff_imports_nothing_heavy():
         "pyarrow",
         "fsspec",
         "distributed",
-        "fixdata._worker",
+        "fixdata.batch.worker",
     }
 
 

@@ -11,7 +11,7 @@ from helpers import same, tf_example, tf_read, tf_write, write
 
 import fixdata
 from fixdata.formats.tfrecord.frames import frame
-from fixdata.migrate import features
+from fixdata.migrate.readers import features
 
 MAKERS = {
     "one_raw": lambda rng: rng.randbytes(4),

@@ -14,14 +14,14 @@ import safetensors.numpy
 from helpers import Sample, reports, same, steps, unpickle, write
 
 import fixdata
+from fixdata.core.filesystem import open_source
+from fixdata.core.source import Memory
 from fixdata.formats.pickles.inline import new_context
 from fixdata.formats.pickles.walk import Memo, Walk
-from fixdata.formats.places import open_source
-from fixdata.formats.source import Memory
-from fixdata.migrate import read_pickled
-from fixdata.migrate.fingerprint import fingerprint
-from fixdata.migrate.rebuild import mapped
-from fixdata.migrate.targets import arrays, pickles
+from fixdata.migrate.readers import pickles as pickle_reader
+from fixdata.migrate.rebuild.numpy import mapped
+from fixdata.migrate.verify.fingerprint import fingerprint
+from fixdata.migrate.writers import arrays, pickles
 
 GRID = np.arange(600 * 500).reshape(600, 500)
 LOADERS = {
@@ -192,7 +192,7 @@ def test_cycles_and_multiplying_references_have_no_digest():
 
 @pytest.mark.parametrize("target", ["pkl", "joblib", "npz"])
 def test_a_large_pickle_is_verified_by_digest_or_else_in_full(target, tmp_path, monkeypatch):
-    monkeypatch.setattr(read_pickled, "_LARGE_PICKLE", 1)
+    monkeypatch.setattr(pickle_reader, "_LARGE_PICKLE", 1)
     for value in (steps(30), [Sample(1), Sample(2)], {"seen": set(range(0, 9000, 64)) - {64}}):
         source = write(tmp_path / "a.pkl", pickle.dumps(value))
         assert fixdata.convert(source, f"b.{target}", force=True).kept == len(value)
@@ -201,7 +201,7 @@ def test_a_large_pickle_is_verified_by_digest_or_else_in_full(target, tmp_path, 
 
 
 def test_a_wrong_value_in_a_large_pickle_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(read_pickled, "_LARGE_PICKLE", 1)
+    monkeypatch.setattr(pickle_reader, "_LARGE_PICKLE", 1)
     wrong = steps(30)
     wrong[12]["state"][0, 0] = 5
     monkeypatch.setattr(pickles.Pickle, "write", lambda self, file, _: pickle.dump(wrong, file))

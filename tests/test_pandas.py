@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import fixdata
-from fixdata.migrate.compare import first_difference
+from fixdata.migrate.verify.compare import first_difference
 
 pd = pytest.importorskip("pandas")
 

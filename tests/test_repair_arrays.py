@@ -9,8 +9,8 @@ from cutting import counts_by_cut, repaired
 from helpers import dumped, load_each, said, same, steps, write
 
 import fixdata
-from fixdata.formats import zip_writer
-from fixdata.formats.source import Memory
+from fixdata.core.source import Memory
+from fixdata.formats.archives import zip_writer
 
 TABLE = np.random.default_rng(0).random((8, 3))
 

@@ -17,7 +17,7 @@ from helpers import LEGACY, Sample, command, dumped, steps, write
 
 import fixdata
 from fixdata.cli import commands
-from fixdata.formats import progress
+from fixdata.core import progress
 
 
 def show(*args, status=0, columns=100):

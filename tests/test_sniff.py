@@ -27,9 +27,9 @@ from helpers import (
 )
 
 import fixdata
-from fixdata.formats.compression import CODECS, pack
+from fixdata.core.compression import CODECS, pack
+from fixdata.core.source import Memory
 from fixdata.formats.pickles.opcodes import OPCODES
-from fixdata.formats.source import Memory
 from fixdata.sniff.examine import examine
 
 TABLE = np.arange(60.0).reshape(12, 5)
@@ -305,7 +305,7 @@ def test_ruined_by_a_text_decode(blob, sniff):
 
 
 def test_quick_reads_only_the_head(sniff):
-    from fixdata.formats import progress
+    from fixdata.core import progress
 
     reached = []
     with progress.watched_by(lambda stage, position, size: reached.append(position)):

@@ -8,11 +8,11 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from fixdata.core.source import Joined, Source, spool
 from fixdata.formats.pickles import names, stream
 from fixdata.formats.pickles.opcodes import BY_CODE, CODE, Argument, Kind, Opcode
 from fixdata.formats.pickles.view import View
 from fixdata.formats.pickles.walk import Entry, Walk
-from fixdata.formats.source import Joined, Source, spool
 
 _PICKLE_START = re.compile(
     rb"\x80[\x02-\x05]|\(*(\([ld]p[01]\n|[\]}]q[\x00\x01]|c[\w.]+\n\w+\n[pq])"

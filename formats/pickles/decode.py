@@ -16,12 +16,12 @@ from typing import Any
 
 import cython
 
-from fixdata.formats.errors import DamagedError, InputError
-from fixdata.formats.limits import check_key
+from fixdata.core.errors import DamagedError, InputError
+from fixdata.core.limits import check_key
+from fixdata.core.source import CHUNK, Source
 from fixdata.formats.pickles import array_opcodes, names, opcodes
 from fixdata.formats.pickles.opcodes import Action, Argument, Kind
 from fixdata.formats.pickles.values import Global, PersistentId, Placeholder, Str2
-from fixdata.formats.source import CHUNK, Source
 
 ACTIONS = cython.declare(cython.uchar[256], opcodes.column("action"))
 KINDS = cython.declare(cython.uchar[256], opcodes.column("kind"))

@@ -12,8 +12,8 @@ from collections.abc import Iterable, Sequence
 from types import FunctionType
 from typing import Any, ClassVar, NoReturn
 
-from fixdata.formats.errors import LossError
-from fixdata.formats.limits import c_can_recurse
+from fixdata.core.errors import LossError
+from fixdata.core.limits import c_can_recurse
 from fixdata.formats.pickles.names import portable
 from fixdata.formats.pickles.opcodes import BATCH, EXTENSION_MODULE
 from fixdata.formats.pickles.values import Global, PersistentId, Placeholder, Str2

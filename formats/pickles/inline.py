@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from fixdata.core.source import Source
 from fixdata.formats.dtypes import ArrayLayout
 from fixdata.formats.pickles.view import View
 from fixdata.formats.pickles.walk import Context, Entry, FaultError, Memo, Walk
-from fixdata.formats.source import Source
 
 ALIGNMENT_KEY = "numpy_array_alignment_bytes"
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
+from fixdata.core.source import WINDOW, Source
 from fixdata.formats.pickles.opcodes import BY_CODE, CODE, OPCODES, Action, Argument, Kind
 from fixdata.formats.pickles.walk import Walk
-from fixdata.formats.source import WINDOW, Source
 
 _PROTO = re.compile(rb"\x80[\x02-\x05]")
 _BYTES_OPCODES = [

@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 from array import array
 
-from fixdata.formats.source import no_room
+from fixdata.core.source import no_room
 
 
 class Spill:

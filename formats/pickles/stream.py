@@ -5,14 +5,14 @@ from __future__ import annotations
 from array import array
 from dataclasses import dataclass, field
 
+from fixdata.core.report import Gap
+from fixdata.core.source import Source
 from fixdata.formats.pickles import names
 from fixdata.formats.pickles.inline import new_context
 from fixdata.formats.pickles.opcodes import Kind
 from fixdata.formats.pickles.search import Search
 from fixdata.formats.pickles.walk import MISSING_MEMO, FaultError, Memo, Walk
-from fixdata.formats.report import Gap
 from fixdata.formats.runs import LONG_ZERO_RUN, ZEROS, Row
-from fixdata.formats.source import Source
 
 # A stream that shares one memo shows it within its first few pickles.
 _SHARING_SHOWS_WITHIN = 8
@@ -62,9 +62,9 @@ def survey(source: Source, start: int = 0, most: int | None = None, resume: bool
 
 def _is_noise_among_numbers(broken: Walk) -> bool:
     """Noise can declare a long value, and so look like a cut. A number before it may be noise."""
-    peers = {entry.kind for entry in broken.stack[-12:-4]}
+    siblings = {entry.kind for entry in broken.stack[-12:-4]}
     is_long = broken.limit - broken.position > 32
-    return is_long and len(broken.stack) > 12 and peers in ({Kind.FLOAT}, {Kind.INT})
+    return is_long and len(broken.stack) > 12 and siblings in ({Kind.FLOAT}, {Kind.INT})
 
 
 class _Survey:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NoReturn
 
-from fixdata.formats.errors import Error
+from fixdata.core.errors import Error
 from fixdata.formats.pickles import names
 
 

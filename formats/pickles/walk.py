@@ -13,10 +13,10 @@ from typing import Any
 
 import cython
 
+from fixdata.core.source import CHUNK, WINDOW, Source
 from fixdata.formats.pickles import opcodes
 from fixdata.formats.pickles.names import INLINE_WRAPPER, canonical
 from fixdata.formats.pickles.opcodes import Action, Argument, Kind
-from fixdata.formats.source import CHUNK, WINDOW, Source
 
 ACTIONS = cython.declare(cython.uchar[256], opcodes.column("action"))
 KINDS = cython.declare(cython.uchar[256], opcodes.column("kind"))

@@ -15,8 +15,8 @@ from typing import Any
 
 import cython
 
-from fixdata.formats.errors import DamagedError
-from fixdata.formats.source import CHUNK, Source
+from fixdata.core.errors import DamagedError
+from fixdata.core.source import CHUNK, Source
 
 if cython.compiled:
     from cython.cimports.crc_instruction import crc_by_instruction, has_crc_instruction

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from fixdata.formats.report import Gap
+from fixdata.core.report import Gap
+from fixdata.core.source import CHUNK, WINDOW, Source
 from fixdata.formats.runs import ZEROS, Row
-from fixdata.formats.source import CHUNK, WINDOW, Source
 from fixdata.formats.tfrecord.frames import BAD_HEADER, HEADER, OVERHEAD, Frames
 
 if TYPE_CHECKING:

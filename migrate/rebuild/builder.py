@@ -6,16 +6,24 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from fixdata.formats.errors import DamagedError
+from fixdata.core.errors import DamagedError
 from fixdata.formats.pickles.decode import Builder, Decoder
 from fixdata.formats.pickles.names import FROM_BUFFER, NDARRAY, RECONSTRUCT, SCALAR
 from fixdata.formats.pickles.values import Global, PersistentId, Placeholder
-from fixdata.migrate.rebuild.plain_arrays import PlainArrays
+from fixdata.migrate.rebuild.context import KEEP, ON_CALL, ON_STATE, RebuildContext, Recipe
+from fixdata.migrate.rebuild.numpy.plain_arrays import PlainArrays
 from fixdata.migrate.rebuild.standard import set_attributes
-from fixdata.migrate.rebuild.workshop import KEEP, ON_CALL, ON_STATE, Recipe, Workshop
 
 # Importing a module lists its recipes.
-for _module in ("arrays", "wrappers", "tensors", "storages", "indexes", "frames", "sparse"):
+for _module in (
+    "numpy.arrays",
+    "numpy.wrappers",
+    "tensors",
+    "storages",
+    "pandas.indexes",
+    "pandas.frames",
+    "sparse",
+):
     import_module(f"{__package__}.{_module}")
 
 _KINDS_OF_NEW = [tuple, dict]
@@ -23,15 +31,17 @@ _BAD_ARGUMENTS = (ValueError, TypeError, LookupError, ArithmeticError, Attribute
 
 
 class Rebuilder(Builder):
-    def __init__(self, shop: Workshop, persistent: Callable[[Any], Any] = PersistentId) -> None:
-        self._shop, self._persistent = shop, persistent
+    def __init__(
+        self, context: RebuildContext, persistent: Callable[[Any], Any] = PersistentId
+    ) -> None:
+        self._context, self._persistent = context, persistent
         self._named: dict[tuple[str, str], Global] = {}
-        self._plain_array = PlainArrays(shop.spend, shop.reading.for_caller).of
+        self._plain_array = PlainArrays(context.spend, context.reading.for_caller).of
         self._has_str2 = False  # then the recipes must note which strings were an array's data
 
     def str2(self, raw: bytes) -> Any:
         self._has_str2 = True
-        return self._shop.strings.decode(raw)
+        return self._context.strings.decode(raw)
 
     def persistent(self, key: Any) -> Any:
         return self._persistent(key)
@@ -42,7 +52,7 @@ class Rebuilder(Builder):
         return self._named[module, name]
 
     def _renamed(self, module: str, name: str) -> Global:
-        rename = self._shop.reading.rename
+        rename = self._context.reading.rename
         for old in sorted(rename, key=len, reverse=True):
             if old == f"{module}.{name}":
                 new_module, _, name = rename[old].rpartition(".")
@@ -51,7 +61,7 @@ class Rebuilder(Builder):
                 module = rename[old] + module[len(old) :]
             else:
                 continue
-            self._shop.renamed.add(old)
+            self._context.renamed.add(old)
             break
         return Global(module, name)
 
@@ -90,7 +100,7 @@ class Rebuilder(Builder):
         return None
 
     def with_state(self, target: Any, state: Any, decoder: Decoder) -> Any:
-        shop = self._shop
+        context = self._context
         if type(target) is not Placeholder:
             return self._follow(set_attributes, type(target).__name__, target, state)
         made = self.array(target.factory, target.args, state) if type(state) is tuple else None
@@ -98,11 +108,11 @@ class Rebuilder(Builder):
             return made
         made_from = target.made_from
         if made_from and (recipe := ON_STATE.get(made_from.canonical)):
-            shop.decoder = decoder
+            context.decoder = decoder
             made = self._follow(recipe, made_from.name, target, state)
             if made is not KEEP:
                 return made
-        if type(state) is dict and shop.reading.encoding == "bytes":
+        if type(state) is dict and context.reading.encoding == "bytes":
             names_are_text = {_as_name(key): value for key, value in state.items()}
             state.clear()
             state.update(names_are_text)
@@ -110,7 +120,7 @@ class Rebuilder(Builder):
 
     def _follow(self, recipe: Recipe, name: str, *args: Any) -> Any:
         try:
-            return recipe(self._shop, *args)
+            return recipe(self._context, *args)
         except _BAD_ARGUMENTS as error:
             raise DamagedError(f"A {name} in the file cannot be rebuilt: {error}.") from error
 

@@ -14,9 +14,14 @@ import numpy as np
 
 from fixdata.formats.dtypes import is_shape
 from fixdata.formats.pickles.values import Placeholder
-from fixdata.migrate.rebuild.arrays import Array
-from fixdata.migrate.rebuild.extras import UnsupportedError, from_state, scipy_sparse, spellings
-from fixdata.migrate.rebuild.workshop import Workshop, expect
+from fixdata.migrate.rebuild.context import RebuildContext, expect
+from fixdata.migrate.rebuild.numpy.arrays import Array
+from fixdata.migrate.rebuild.optional_libraries import (
+    UnsupportedError,
+    from_state,
+    scipy_sparse,
+    spellings,
+)
 
 FORMATS = ("csr", "csc", "bsr", "coo", "dia", "lil", "dok")
 CLASSES = {f"{form}_{kind}": form for form in FORMATS for kind in ("matrix", "array")}
@@ -90,11 +95,11 @@ def _diagonals(shape: Shape, data: Array, offsets: Array) -> Any:
     return data, _indices(offsets, -max(shape[0], 1 << 20), max(shape[1], 1 << 20))
 
 
-def _listed(shop: Workshop, fields: dict[str, Any], rows: int) -> dict[str, Array]:
+def _listed(context: RebuildContext, fields: dict[str, Any], rows: int) -> dict[str, Array]:
     places, values = fields["rows"], fields["data"]
     lengths = [len(row) for row in places]
     expect(len(lengths) == rows and lengths == [len(row) for row in values], "its rows do not fit")
-    shop.spend(24 * sum(lengths))
+    context.spend(24 * sum(lengths))
     return {
         "data": np.fromiter(chain.from_iterable(values), _dtype(fields)),
         "row": np.repeat(np.arange(rows), lengths),
@@ -102,10 +107,12 @@ def _listed(shop: Workshop, fields: dict[str, Any], rows: int) -> dict[str, Arra
     }
 
 
-def _keyed(shop: Workshop, matrix: Placeholder, fields: dict[str, Any], axes: list[str]) -> Any:
+def _keyed(
+    context: RebuildContext, matrix: Placeholder, fields: dict[str, Any], axes: list[str]
+) -> Any:
     as_dict = matrix.args[2] if len(matrix.args) == 3 else None
     entries = fields.get("_dict") or as_dict or dict(matrix.entries)
-    shop.spend(8 * (1 + len(axes)) * len(entries))
+    context.spend(8 * (1 + len(axes)) * len(entries))
     keys = [key if type(key) is tuple else (key,) for key in entries]
     expect(all(len(key) == len(axes) for key in keys), "a key does not fit its shape")
     places = np.fromiter(map(operator.index, chain.from_iterable(keys)), "i8")
@@ -121,15 +128,15 @@ def _dtype(fields: dict[str, Any]) -> np.dtype[Any]:
 
 
 @from_state(_NAMES)
-def _sparse(shop: Workshop, matrix: Placeholder) -> Any:
-    name, fields = matrix.name.rpartition(".")[2], shop.fields(matrix.state)
+def _sparse(context: RebuildContext, matrix: Placeholder) -> Any:
+    name, fields = matrix.name.rpartition(".")[2], context.fields(matrix.state)
     shape = fields["_shape"] if "_shape" in fields else fields["shape"]
     axes = axis_names(len(shape))
     match CLASSES[name]:
         case "lil":
-            arrays = _listed(shop, fields, shape[0])
+            arrays = _listed(context, fields, shape[0])
         case "dok":
-            arrays = _keyed(shop, matrix, fields, axes)
+            arrays = _keyed(context, matrix, fields, axes)
         case "dia":
             arrays = {key: fields[key] for key in ("data", "offsets")}
         case "coo":
@@ -137,4 +144,4 @@ def _sparse(shop: Workshop, matrix: Placeholder) -> Any:
             arrays = dict(zip(axes, places, strict=True)) | {"data": fields["data"]}
         case _:
             arrays = {key: fields[key] for key in ("data", "indices", "indptr")}
-    return sparse_from(name, shape, arrays, shop.spend)
+    return sparse_from(name, shape, arrays, context.spend)

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from fixdata.core.source import Memory
 from fixdata.formats import torch
 from fixdata.formats.pickles.values import PersistentId
-from fixdata.formats.source import Memory
-from fixdata.migrate.rebuild.arrays import Array, dtype_named
-from fixdata.migrate.rebuild.workshop import Workshop, expect, on_call
+from fixdata.migrate.rebuild.context import RebuildContext, expect, on_call
+from fixdata.migrate.rebuild.numpy.arrays import Array, dtype_named
 
 
 class Storages:
     """Answers the persistent ids of one checkpoint. Tensors that share a storage still do."""
 
-    def __init__(self, checkpoint: torch.Checkpoint, shop: Workshop) -> None:
-        self._checkpoint, self._shop = checkpoint, shop
+    def __init__(self, checkpoint: torch.Checkpoint, context: RebuildContext) -> None:
+        self._checkpoint, self._context = checkpoint, context
         self._loaded: dict[str, Array] = {}
 
     def __call__(self, key: Any) -> Any:
@@ -26,7 +26,7 @@ class Storages:
             is_class = type(key) is tuple and len(key) > 1 and key[0] in ("module", b"module")
             return key[1] if is_class else PersistentId(key)
         if storage.key not in self._loaded:
-            data = self._shop.data(self._checkpoint.data[storage.key])
+            data = self._context.data(self._checkpoint.data[storage.key])
             array = np.frombuffer(data, dtype_named(storage.dtype))
             self._loaded[storage.key] = (
                 array.byteswap() if self._checkpoint.is_big_endian else array
@@ -35,10 +35,10 @@ class Storages:
 
 
 @on_call("torch.storage._load_from_bytes")
-def _embedded_storage(shop: Workshop, data: Any) -> Any:
+def _embedded_storage(context: RebuildContext, data: Any) -> Any:
     """How `pickle.dump` writes a tensor's storage: as a legacy checkpoint in a bytes value."""
-    checkpoint = torch.survey_legacy(Memory(bytes(shop.raw(data))))
+    checkpoint = torch.survey_legacy(Memory(bytes(context.raw(data))))
     expect(not checkpoint.gaps and len(checkpoint.storages) == 1, "its storage is damaged")
     (storage,) = checkpoint.storages.values()
-    shop.spend(storage.nbytes)
+    context.spend(storage.nbytes)
     return np.frombuffer(checkpoint.data[storage.key].contents(), dtype_named(storage.dtype))

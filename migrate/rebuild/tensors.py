@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from fixdata.core.errors import InputError
 from fixdata.formats.dtypes import is_shape
-from fixdata.formats.errors import InputError
 from fixdata.formats.pickles.values import Global, Placeholder
-from fixdata.migrate.rebuild.arrays import SMALL_FLOATS, Array, dtype_named
-from fixdata.migrate.rebuild.workshop import KEEP, ON_CALL, Workshop, expect, on_call
+from fixdata.migrate.rebuild.context import KEEP, ON_CALL, RebuildContext, expect, on_call
+from fixdata.migrate.rebuild.numpy.arrays import SMALL_FLOATS, Array, dtype_named
 
 _TF_MAKER = Global("tensorflow.python.framework.ops", "convert_to_tensor")
 _UNTYPED = (*SMALL_FLOATS, "uint16", "uint32", "uint64")
@@ -53,32 +53,34 @@ def tensor(array: Any, origin: str = "torch", plain: bool = False) -> Array:
 
 
 @on_call(*(f"torch._utils._rebuild_tensor{version}" for version in ("", "_v2")))
-def _view(shop: Workshop, storage: Any, offset: Any, shape: Any, strides: Any, *rest: Any) -> Any:
+def _view(
+    context: RebuildContext, storage: Any, offset: Any, shape: Any, strides: Any, *rest: Any
+) -> Any:
     if not isinstance(storage, np.ndarray):
         return KEEP  # a data.pkl on its own
     is_flat = storage.ndim == 1 and storage.flags.c_contiguous and not storage.dtype.hasobject
     expect(is_flat, "its storage is not one")
     expect(is_shape(shape) and is_shape(strides) and is_shape((offset,)), "its sizes are not sizes")
     expect(not any(rest[2:]), "it is a lazily negated or conjugated view")
-    shop.spend(math.prod(size or 1 for size in shape) * storage.itemsize)
+    context.spend(math.prod(size or 1 for size in shape) * storage.itemsize)
     if 0 in shape:
-        return tensor(np.zeros(shape, storage.dtype), plain=shop.reading.for_caller)
+        return tensor(np.zeros(shape, storage.dtype), plain=context.reading.for_caller)
     last = offset + sum((size - 1) * step for size, step in zip(shape, strides, strict=True))
     expect(last < storage.size, "it reaches beyond its storage")
     steps = [step * storage.itemsize for step in strides]
     view = np.ndarray(shape, storage.dtype, storage.view("u1"), offset * storage.itemsize, steps)
-    return tensor(view, plain=shop.reading.for_caller)
+    return tensor(view, plain=context.reading.for_caller)
 
 
 @on_call("torch._utils._rebuild_tensor_v3")
-def _untyped_view(shop: Workshop, storage: Any, *rest: Any) -> Any:
+def _untyped_view(context: RebuildContext, storage: Any, *rest: Any) -> Any:
     if not isinstance(storage, np.ndarray):
         return KEEP
-    return _view(shop, _viewed(shop, storage, rest[5]), *rest[:5], *rest[6:])
+    return _view(context, _viewed(context, storage, rest[5]), *rest[:5], *rest[6:])
 
 
 @on_call("torch.view_copy")
-def _viewed(shop: Workshop, data: Any, dtype: Any) -> Any:
+def _viewed(context: RebuildContext, data: Any, dtype: Any) -> Any:
     expect(isinstance(data, np.ndarray) and isinstance(dtype, Global), "it has no data or dtype")
     expect(dtype.qualname in _UNTYPED, f"fixdata cannot read the dtype {dtype.qualname}")
     return data.view(dtype_named(dtype.qualname))
@@ -86,16 +88,16 @@ def _viewed(shop: Workshop, data: Any, dtype: Any) -> Any:
 
 @on_call(*(f"torch._utils._rebuild_parameter{version}" for version in ("", "_with_state")))
 def _parameter(
-    shop: Workshop, data: Any, requires_grad: Any = True, hooks: Any = None, *state: Any
+    context: RebuildContext, data: Any, requires_grad: Any = True, hooks: Any = None, *state: Any
 ) -> Any:
     if not isinstance(data, np.ndarray) or any(state):
         return KEEP
     origin = "parameter" if requires_grad else "frozen parameter"
-    return tensor(data, origin, shop.reading.for_caller)
+    return tensor(data, origin, context.reading.for_caller)
 
 
 @on_call("torch._utils._rebuild_qtensor", "torch._tensor._rebuild_from_type_v2")
-def _unsupported(shop: Workshop, *args: Any) -> Any:
+def _unsupported(context: RebuildContext, *args: Any) -> Any:
     raise InputError(
         "The file holds quantized tensors or subclasses of Tensor, which only torch can rebuild."
     )
@@ -104,11 +106,11 @@ def _unsupported(shop: Workshop, *args: Any) -> Any:
 ON_CALL.update(
     {
         "torch.nn.parameter.Parameter": _parameter,
-        "torch.from_numpy": lambda shop, array: tensor(array, plain=shop.reading.for_caller),
-        _TF_MAKER.name: lambda shop, array: (
+        "torch.from_numpy": lambda context, array: tensor(array, plain=context.reading.for_caller),
+        _TF_MAKER.name: lambda context, array: (
             KEEP
             if isinstance(array, bytes)
-            else tensor(array, "tensorflow", shop.reading.for_caller)
+            else tensor(array, "tensorflow", context.reading.for_caller)
         ),
     }
 )

@@ -1,0 +1,1 @@
+"""What every stage needs: errors, limits, the Report, and reading and writing bytes."""

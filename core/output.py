@@ -1,0 +1,222 @@
+"""The one writer of files: temporary name, fsync, verify, rename."""
+
+from __future__ import annotations
+
+import os
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from types import TracebackType
+from typing import IO, TYPE_CHECKING
+
+from fixdata.core import filesystem
+from fixdata.core.errors import OutputError
+from fixdata.core.source import File, Source
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+if sys.platform != "win32":
+    import fcntl
+
+TEMPORARY_SUFFIX = ".fixdata-tmp"
+_SYNCED_ASIDE = 1 << 23
+
+
+def _never(path: str) -> bool:
+    return False
+
+
+def cannot_write(path: str, error: OSError) -> OutputError:
+    return OutputError(f"Cannot write {path}: {error.strerror or error}.")
+
+
+def kind_of_output(path: str) -> str | None:
+    if filesystem.is_web(path):
+        raise OutputError(f"Cannot write {path}: A web address can only be read.")
+    try:
+        return filesystem.kind(path)
+    except OSError as error:
+        raise cannot_write(path, error) from error
+
+
+def temporary_name(path: str) -> str:
+    """The same in every run, so that the next run clears what a killed one left."""
+    folder, name = os.path.split(filesystem.plain(path))
+    tag = zlib.crc32(os.fsencode(name))
+    return os.path.join(folder, f".{name[:40]}.{tag:08x}{TEMPORARY_SUFFIX}")
+
+
+@dataclass(frozen=True)
+class Guard:
+    """What may be replaced: an existing file only with `force`, and an input never."""
+
+    force: bool = False
+    is_input: Callable[[str], bool] = _never
+    is_own: Callable[[str], bool] = _never  # written by a lost attempt at this very task
+
+    def check(self, path: str) -> None:
+        kind = kind_of_output(path)
+        if kind is None:
+            return
+        if self.is_input(path):
+            raise OutputError(
+                f"{path} is an input, and inputs are never changed. Name another output with -o."
+            )
+        if kind != filesystem.FILE and filesystem.identity(path):  # a broken link has none
+            raise OutputError(f"{path} exists and is not a regular file. Choose another -o.")
+        if not self.force and not self.is_own(path):
+            raise OutputError(f"{path} exists. Add --force to replace it, or choose another -o.")
+
+    def protecting(self, *paths: str) -> Guard:
+        known = {filesystem.identity(path) for path in paths} - {None}
+        return replace(
+            self, is_input=lambda path: filesystem.identity(path) in known or self.is_input(path)
+        )
+
+
+class Draft:
+    """A file being written, on this machine. It has no final name until `Outputs.publish`."""
+
+    def __init__(self, path: str, guard: Guard) -> None:
+        self.path = path
+        self.temporary: str | None = None
+        self.file: IO[bytes]
+        self._syncing: Future[None] | None = None
+        if filesystem.is_remote(path):
+            import tempfile
+
+            # It has no name, so not even `kill -9` leaves it behind.
+            self.file = tempfile.TemporaryFile()  # noqa: SIM115 - closed by Outputs
+            return
+        self.temporary = temporary_name(path)
+        os.makedirs(os.path.dirname(self.temporary) or ".", exist_ok=True)
+        while guard.is_input(self.temporary):  # someone is rescuing what a killed run left
+            self.temporary += TEMPORARY_SUFFIX
+        _clear_abandoned(self.temporary, path, wait=guard.is_own(path))
+        self.file = open(self.temporary, "x+b")  # noqa: SIM115 - closed by Outputs
+        _hold(self.file)
+
+    def finish(self) -> Source:
+        """Gives the bytes back for verification, during which a large file goes to the disk."""
+        self.file.flush()
+        written = File(self.file)
+        if written.size < _SYNCED_ASIDE:
+            os.fsync(self.file.fileno())
+        elif self._syncing is None:
+            from concurrent.futures import ThreadPoolExecutor
+
+            thread = ThreadPoolExecutor(1)
+            self._syncing = thread.submit(os.fsync, self.file.fileno())
+            thread.shutdown(wait=False)
+        return written
+
+    def wait_for_disk(self) -> None:
+        if self._syncing:
+            self._syncing.result()
+
+    def discard(self) -> None:
+        """Closing frees the lock, after which the name may be another writer's. So it is last."""
+        with suppress(OSError):
+            self.wait_for_disk()
+        if sys.platform == "win32":  # an open file cannot be removed there
+            with suppress(OSError):
+                self.file.close()
+        if self.temporary:
+            with suppress(OSError):
+                os.unlink(self.temporary)
+        with suppress(OSError):
+            self.file.close()
+
+
+class Outputs:
+    """Files that appear together, each whole, or not at all."""
+
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
+        self._drafts: list[Draft] = []
+        self._retired: list[str] = []
+        self._current = ""
+
+    def __enter__(self) -> Outputs:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        for draft in self._drafts:
+            draft.discard()
+        if isinstance(error, OSError):
+            raise cannot_write(self._current, error) from error
+
+    def draft(self, path: str) -> Draft:
+        self._current = path
+        self._guard.check(path)
+        self._drafts.append(Draft(path, self._guard))
+        return self._drafts[-1]
+
+    def retire(self, path: str) -> None:
+        """Removes, on publishing, a companion that describes the file being replaced."""
+        self._guard.check(path)
+        self._retired.append(path)
+
+    def publish(self) -> None:
+        """Names the drafts, last first: a file's companions are there before it is."""
+        for draft in self._drafts:
+            self._current = draft.path
+            draft.wait_for_disk()
+            self._guard.check(draft.path)
+        if self._drafts and filesystem.is_remote(self._drafts[0].path):
+            from fixdata.core import upload
+
+            self._current = self._drafts[0].path
+            upload.publish(self._drafts[::-1], self._retired)
+        else:
+            self._rename()
+
+    def _rename(self) -> None:
+        folders = {os.path.dirname(filesystem.plain(draft.path)) or "." for draft in self._drafts}
+        for path in self._retired:
+            os.unlink(filesystem.plain(path))
+        while self._drafts:
+            draft = self._drafts[-1]
+            self._current = draft.path
+            if sys.platform == "win32":  # an open file cannot be renamed there
+                draft.file.close()
+            assert draft.temporary
+            os.replace(draft.temporary, filesystem.plain(draft.path))
+            self._drafts.pop().file.close()
+        for folder in folders:
+            with suppress(OSError), _opened(folder) as descriptor:  # not every system can
+                os.fsync(descriptor)
+
+
+@contextmanager
+def _opened(folder: str) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _hold(file: IO[bytes], wait: bool = False) -> bool:
+    """Locks a draft until it is closed. False if a living process has it."""
+    if sys.platform != "win32":
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            return False
+        except OSError:  # a file system without locks
+            pass
+    return True
+
+
+def _clear_abandoned(temporary: str, path: str, wait: bool) -> None:
+    with suppress(FileNotFoundError):
+        with open(temporary, "rb") as old:
+            if not _hold(old, wait):
+                raise OutputError(f"Another fixdata is writing {path}.")
+        os.unlink(temporary)

@@ -1,0 +1,167 @@
+"""A file behind an fsspec URL. Whatever a backend raises becomes an OSError of one line."""
+
+from __future__ import annotations
+
+import errno
+import os
+import posixpath
+import re
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import fsspec
+
+from fixdata.core import filesystem, progress
+from fixdata.core.errors import InputError
+from fixdata.core.source import WINDOW, Source, spool
+from fixdata.core.words import shortened
+
+_PIECE = 16 * WINDOW  # each is one request
+_CHAIN = re.compile(r"::[\w+.-]+://")
+_MISSING = os.strerror(errno.ENOENT)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RecursionError):
+        raise
+    except Exception as error:  # each backend has errors of its own
+        raise _as_os_error(error) from error
+
+
+def _as_os_error(error: Exception) -> OSError:
+    behind = error.__cause__
+    if isinstance(error, FileNotFoundError):
+        if re.search("NoSuchBucket|HeadBucket", str(behind)):
+            return OSError(errno.EIO, "The bucket does not exist")
+        # The HTTP backend calls every failure "not found".
+        status = getattr(behind, "status", None)
+        if status in (401, 403):
+            return OSError(errno.EACCES, f"The server refused access ({status})")
+        if status not in (None, 404) or (isinstance(behind, OSError) and behind.errno != 2):
+            return OSError(errno.EIO, _one_line(behind or error))
+        return OSError(errno.ENOENT, _MISSING)
+    if isinstance(error, PermissionError):
+        return OSError(errno.EACCES, f"Access was refused ({_one_line(error)}). Check credentials")
+    return OSError(errno.EIO, _one_line(error))
+
+
+def _one_line(error: BaseException) -> str:
+    return shortened(" ".join(str(error).split()).rstrip(".") or type(error).__name__, 300)
+
+
+def _backend(url: str) -> Any:
+    protocol = url.partition("://")[0]
+    if _CHAIN.search(url):  # it would hide from the guard which file is the input
+        raise OSError(errno.EINVAL, "Chained URLs (::) are not supported. Name the file itself")
+    try:
+        return fsspec.get_filesystem_class(protocol)
+    except ValueError:
+        raise OSError(errno.EINVAL, f"fsspec has no backend for {protocol}://") from None
+    except ImportError as error:
+        is_s3 = protocol in ("s3", "s3a")
+        how = "pip install s3fs, or fixdata's extra s3" if is_s3 else _one_line(error)
+        raise OSError(errno.EINVAL, f"{protocol}:// needs another package ({how})") from error
+
+
+class Remote:
+    def __init__(self, url: str) -> None:
+        self._url, self._backend = url, _backend(url)
+        names = self._backend.protocol
+        self.protocol: str = names if isinstance(names, str) else names[0]
+        with explained():
+            self.path: str = self._backend._strip_protocol(url)
+
+    @property
+    def store(self) -> Any:
+        """Not `url_to_fs`, which would take a `::` in a file's name for a chain."""
+        store = self._backend(**self._backend._get_kwargs_from_urls(self._url))
+        store.invalidate_cache()  # other processes write too
+        return store
+
+    def identity(self) -> str:
+        """Leaves out the login and the host, which have too many spellings to compare."""
+        path = self.path.partition("?versionId=")[0]
+        return f"{self.protocol}:{posixpath.normpath('/' + path.lstrip('/'))}"
+
+    def _details(self) -> dict[str, Any]:
+        with explained():
+            return dict(self.store.info(self.path))
+
+    def kind(self) -> str | None:
+        try:
+            return _kind(self._details())
+        except FileNotFoundError:
+            return None
+
+    def modified(self) -> float:
+        with explained():
+            return float(self.store.modified(self.path).timestamp())
+
+    def listing(self) -> Iterator[tuple[str, str]]:
+        with explained():
+            entries = self.store.ls(self.path, detail=True)
+        for entry in entries:
+            folder, _, name = entry["name"].rpartition("/")
+            # A store may list the folder itself, and a key may hold any text at all.
+            is_inside = folder.strip("/") == self.path.strip("/")
+            if is_inside and name not in ("", ".", ".."):
+                yield name, _kind(entry)
+
+    def pieces(self, most: int | None = None) -> Generator[bytes]:
+        """The file from its start, or its first `most` bytes."""
+        # A web server need not serve ranges, so it is read as one stream.
+        options = {"block_size": 0} if filesystem.is_web(self._url) else {"cache_type": "none"}
+        position = 0
+        with explained(), self.store.open(self.path, "rb", **options) as file:
+            while piece := file.read(_PIECE if most is None else most - position):
+                position += len(piece)
+                yield piece
+                if position == most:
+                    return
+
+    def fetch(self, head_only: bool) -> Source:
+        details = self._details()
+        size = details.get("size")
+        if _kind(details) == filesystem.FOLDER:
+            raise InputError("This is a folder, not a regular file.")
+        is_partial = head_only and size is not None and size > WINDOW
+        source = spool(self._arriving(size, WINDOW if is_partial else None))
+        # A broken download must not pass for a file that is cut short.
+        if size is not None and source.size != (WINDOW if is_partial else size):
+            raise InputError(
+                f"{source.size:,} bytes arrived, of a file of {size:,}. Is it still being written?"
+            )
+        return _Head(source, size) if is_partial and size else source
+
+    def _arriving(self, size: int | None, most: int | None) -> Iterator[bytes]:
+        position = 0
+        try:
+            with closing(self.pieces(most)) as pieces:
+                for piece in pieces:
+                    position += len(piece)
+                    with progress.stage("fetching"):
+                        progress.reached(position, most or size or 0)
+                    yield piece
+        except OSError as error:  # `spool` would blame the temporary folder
+            raise InputError(f"Cannot read byte {position:,}: {error.strerror}.") from error
+
+
+def _kind(details: dict[str, Any]) -> str:
+    return {"file": filesystem.FILE, "directory": filesystem.FOLDER}.get(
+        details["type"], filesystem.OTHER
+    )
+
+
+class _Head(Source):
+    """Has the size of the whole file, and only its first bytes."""
+
+    def __init__(self, head: Source, size: int) -> None:
+        self._head, self.size = head, size
+
+    def read(self, start: int, count: int) -> bytes:
+        assert min(start + count, self.size) <= self._head.size, "only the head was fetched"
+        return self._head.read(start, count)

@@ -1,0 +1,205 @@
+"""A process that works on files for another, so that its death costs only the file it was on."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+from _thread import interrupt_main
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import IO, Any, TypeVar
+
+from fixdata.batch import attempt
+from fixdata.core import filesystem
+from fixdata.core.errors import InputError
+from fixdata.core.output import Guard
+from fixdata.core.report import Report
+from fixdata.jobs.job import Settings, Task, sniff
+from fixdata.jobs.output_files import names_at_stake
+
+# After this long a worker hands back the rest of its tasks, for others to share.
+TURN_SECONDS = 0.25
+_START = "import sys; sys.path[:] = sys.argv[1:]; from fixdata.batch.worker import serve; serve()"
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a worker needs besides the tasks."""
+
+    job: attempt.Job | None  # None merges the tasks
+    settings: Settings
+    folder: str | None = None  # to start relative paths from, if not the worker's own
+
+    @property
+    def is_sharded(self) -> bool:
+        return bool(self.settings.writing and self.settings.writing.shard_size)
+
+    @property
+    def leaves_notes(self) -> bool:
+        """Whether a second run of a task could be misled by the outputs of the first."""
+        return self.job is not sniff and not self.settings.dry_run
+
+    def lost(self, tasks: Sequence[Task], how: str) -> list[Report]:
+        """For a worker that died on the first of these."""
+        error = InputError(
+            f"The worker died while it had this file ({how}). The usual cause is too little "
+            "memory. The input is unchanged."
+        )
+        return [Report(path=task.path).failed(error) for task in tasks[: 1 if self.job else None]]
+
+
+class _Died(Exception):
+    pass
+
+
+class Worker:
+    def __init__(self) -> None:
+        # In a session of its own, Ctrl-C reaches it only once, through `stop`.
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _START, *map(os.path.abspath, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+        assert self._process.stdin and self._process.stdout
+        self._requests, self._replies = self._process.stdin, self._process.stdout
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def work(self, order: Order, tasks: list[Task]) -> list[Report]:
+        """Reports for the first tasks: at least one, and no more than a turn's worth."""
+        reports: list[Report] = []
+        try:
+            for report in self._ask(_work, order, tasks):
+                reports.append(report)
+        except _Died as death:
+            reports += order.lost(tasks[len(reports) :], str(death))
+        return reports
+
+    def existing(self, order: Order, tasks: list[Task]) -> list[tuple[str, ...] | None]:
+        """For each task, the files there now that it might replace; None if that is unknown."""
+        try:
+            return [names for (names,) in self._ask(_existing, order, tasks)]
+        except _Died:
+            return [None] * len(tasks)
+
+    def _ask(
+        self, function: Callable[[Order, list[Task]], Iterator[_Item]], *arguments: Any
+    ) -> Iterator[_Item]:
+        try:
+            _send((function, arguments), self._requests)
+            while (reply := pickle.load(self._replies)) is not None:
+                yield reply
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            status = self.stop()
+            raise _Died(f"signal {-status}" if status < 0 else f"exit status {status}") from None
+
+    def interrupt(self) -> None:
+        with suppress(OSError):
+            self._requests.close()
+
+    def stop(self) -> int:
+        """Returns once the worker has removed its drafts."""
+        self.interrupt()
+        status = self._process.wait()
+        self._replies.close()
+        return status
+
+
+def _send(message: object, pipe: IO[bytes]) -> None:
+    pipe.write(pickle.dumps(message))
+    pipe.flush()
+
+
+def serve() -> None:
+    """The worker's side. It stops when its input closes, as it does if its parent is killed."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a library prints must not get among the replies
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def listen() -> None:
+        try:
+            with suppress(EOFError, pickle.UnpicklingError):
+                while True:
+                    requests.put(pickle.load(sys.stdin.buffer))
+        finally:
+            interrupt_main()
+            requests.put(None)
+
+    try:
+        threading.Thread(target=listen, daemon=True).start()
+        while request := requests.get():
+            function, arguments = request
+            for reply in function(*arguments):
+                _send(reply, replies)
+            _send(None, replies)
+    finally:
+        os._exit(1)  # a normal exit would wait for the listener's hold on stdin
+
+
+def _work(order: Order, tasks: list[Task]) -> Iterator[Report]:
+    tasks = _at_home(order, tasks)
+    if order.job is None:
+        yield from attempt.attempt_merge(tasks, _settings_for(tasks[0], order.settings))
+        return
+    deadline = time.monotonic() + TURN_SECONDS
+    for task in tasks:
+        yield attempt.attempt(order.job, task, _settings_for(task, order.settings))
+        if time.monotonic() > deadline:
+            return
+
+
+def _at_home(order: Order, tasks: list[Task]) -> list[Task]:
+    """Moves to the caller's folder. Where there is none, relative paths fail."""
+    try:
+        if order.folder:
+            os.chdir(order.folder)
+    except OSError as error:
+        failure = InputError(
+            f"The worker cannot enter {order.folder}: {error.strerror}. "
+            "Workers need the same files as the caller, or URLs."
+        )
+        return [replace(task, failure=failure) if _is_relative(task) else task for task in tasks]
+    return tasks
+
+
+def _is_relative(task: Task) -> bool:
+    paths = filter(None, (task.path, task.output))
+    return not all(
+        filesystem.is_remote(path) or os.path.isabs(filesystem.plain(path)) for path in paths
+    )
+
+
+def _settings_for(task: Task, settings: Settings) -> Settings:
+    existing = task.existing
+    if not task.protected and existing is None:
+        return settings
+    guard = Guard(settings.guard.force).protecting(*task.protected)
+    if existing is not None:
+        guard = replace(guard, is_own=lambda path: path not in existing)
+    return replace(settings, guard=guard)
+
+
+def _existing(order: Order, tasks: list[Task]) -> Iterator[tuple[tuple[str, ...] | None]]:
+    known: dict[str | None, tuple[str, ...] | None] = {None: None}  # a merge has one output
+    for task in _at_home(order, tasks):
+        output = None if task.failure else task.output
+        if output is not None and output not in known:
+            try:
+                known[output] = tuple(
+                    filter(filesystem.kind, names_at_stake(output, order.is_sharded))
+                )
+            except OSError:
+                known[output] = None
+        yield (known[output],)

@@ -1,0 +1,107 @@
+"""Progress on stderr, when that is a terminal."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from fixdata.core import progress
+
+_QUIET_SECONDS = 0.3  # a bar for quick work would only flicker
+_LARGE = 1 << 24
+
+
+class _Bars:
+    def __init__(self, total_files: int | None) -> None:
+        self._total_files, self._done = total_files, 0
+        self._started = time.monotonic()
+        self._display: Any = None
+        self._stage: tuple[str, int] | None = None
+        self._position = 0
+
+    def _is_shown(self) -> bool:
+        if self._display is None and time.monotonic() - self._started > _QUIET_SECONDS:
+            self._display = _display()
+            if self._total_files != 1:
+                self._files = self._display.add_task("files", total=self._total_files)
+            self._bytes = self._display.add_task("", visible=False, in_bytes=True)
+            self._display.start()
+        return self._display is not None
+
+    def read(self, stage: str, position: int, size: int) -> None:
+        if size < _LARGE or not self._is_shown():
+            return
+        if (stage, size) != self._stage or position < self._position - _LARGE:
+            self._display.reset(
+                self._bytes, total=size, description=stage, visible=True, in_bytes=True
+            )
+        self._stage, self._position = (stage, size), position
+        self._display.update(self._bytes, completed=position)
+
+    @contextmanager
+    def file_done(self) -> Iterator[None]:
+        """The bars step aside while a result is printed."""
+        self._done += 1
+        if not self._is_shown():
+            yield
+            return
+        self._stage = None
+        self._display.update(self._bytes, visible=False)
+        if self._total_files != 1:
+            self._display.update(self._files, completed=self._done)
+        self._display.stop()
+        yield
+        if self._done != self._total_files:
+            self._display.start()
+
+    def close(self) -> None:
+        if self._display is not None:
+            self._display.stop()
+
+
+def _display() -> Any:
+    from rich import progress as rich
+    from rich.console import Console
+    from rich.text import Text
+
+    class Amount(rich.ProgressColumn):
+        def render(self, task: rich.Task) -> Text:
+            if not task.fields.get("in_bytes"):
+                return rich.MofNCompleteColumn().render(task)
+            return Text(" ").join(
+                column.render(task)
+                for column in (rich.DownloadColumn(), rich.TransferSpeedColumn())
+            )
+
+    columns = (
+        rich.TextColumn("{task.description}"),
+        rich.BarColumn(),
+        Amount(),
+        rich.TimeRemainingColumn(),
+    )
+    console = Console(stderr=True)
+    return rich.Progress(
+        *columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False
+    )
+
+
+@contextmanager
+def _nothing() -> Iterator[None]:
+    yield
+
+
+@contextmanager
+def shown(total_files: int | None) -> Iterator[Callable[[], Any]]:
+    """Gives a context manager to hold while printing each file's result."""
+    if not sys.stderr.isatty():
+        yield _nothing
+        return
+    bars = _Bars(total_files)
+    try:
+        with progress.watched_by(bars.read):
+            yield bars.file_done
+    finally:
+        bars.close()

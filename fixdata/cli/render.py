@@ -1,0 +1,210 @@
+"""Reports for people: the verdict first, then the next command. File text is never markup.
+
+These are plain lines, so they do without rich, which takes longer to import than a sniff takes.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, TextIO
+
+import click
+
+from fixdata.core.report import Report
+from fixdata.core.words import listed, visible
+
+_VERDICTS = {
+    "intact": ("intact", "green"),
+    "truncated": ("cut short", "red"),
+    "corrupt": ("damaged", "red"),
+    "no-data": ("no data", "red"),
+    "unchecked": ("not checked", "yellow"),
+}
+_CAUSES = {
+    "DamagedError": "damaged",
+    "InputError": "cannot be read",
+    "LimitError": "over a limit",
+    "LossError": "the target cannot hold a value",
+    "OutputError": "the output exists or cannot be written",
+    "NotMergedError": "another input failed",
+}
+_COMMAND = re.compile(r"(?<=: )(?:fixdata (?:sniff|repair|migrate) |git lfs pull$)")
+_MAP_CELLS = 36
+_MOST_GAPS = 5
+
+
+class Stream:
+    def __init__(self, file: TextIO | None) -> None:
+        self._file = file  # None if the caller closed it
+        is_wanted = bool(os.environ.get("FORCE_COLOR")) or (file is not None and file.isatty())
+        is_refused = bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"
+        self._has_colour = is_wanted and not is_refused
+
+    def styled(self, text: str, colour: str | None = None, **style: Any) -> str:
+        return click.style(visible(text), colour, **style) if self._has_colour else visible(text)
+
+    def print(self, line: str = "") -> None:
+        if self._file is not None:
+            self._file.write(line + "\n")
+            self._file.flush()
+
+
+def _size(size: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if size < 1000:
+            return f"{size:.0f} {unit}" if unit == "bytes" else f"{size:.1f} {unit}"
+        size /= 1000
+    return f"{size:.1f} TB"
+
+
+def _kind(report: Report) -> str:
+    facts = [
+        report.format or "",
+        f"protocol {report.protocol}"
+        if report.protocol is not None and report.format != "torch"
+        else "",
+        "Python 2" if report.python == 2 else "",
+        report.compression or "",
+        _size(report.size) if report.size is not None else "",
+    ]
+    return ", ".join(filter(None, facts))
+
+
+def _verdict(report: Report, verb: str, dry_run: bool) -> tuple[str, str]:
+    if report.error:
+        return "failed", "red"
+    if verb == "sniff":
+        is_foreign = report.state == "unchecked" and report.format in ("unknown", "text")
+        return (
+            ("not a data file", "yellow") if is_foreign else _VERDICTS[report.state or "unchecked"]
+        )
+    if report.skipped:
+        return (
+            "intact, nothing to repair" if report.skipped == "intact" else report.skipped
+        ), "green"
+    done = "repaired" if verb == "repair" and report.damage else "converted"
+    return (f"would be {done}" if dry_run else done), "green"
+
+
+def damage_map(report: Report, console: Stream) -> str | None:
+    size = max([0 if report.compression else report.size or 0, *(gap.end for gap in report.damage)])
+    is_cut = report.state == "truncated"
+    lost = sum(gap.end - gap.start for gap in report.damage)
+    # In a compressed file the size is known only if the loss runs to its end.
+    if not size or not (is_cut or (lost and not report.compression)):
+        return None
+    cells = {_MAP_CELLS - 1} if is_cut else set()
+    for gap in report.damage:
+        cells.update(range(gap.start * _MAP_CELLS // size, -(-gap.end * _MAP_CELLS // size)))
+    runs = groupby(cell in cells for cell in range(_MAP_CELLS))
+    bar = "".join(
+        console.styled("x" * len([*run]), "red", bold=True)
+        if is_lost
+        else console.styled("=" * len([*run]), "green")
+        for is_lost, run in runs
+    )
+    amounts = [f"{_size(lost)} lost"] * bool(lost) + ["the end is missing"] * is_cut
+    return f"[{bar}] {', '.join(amounts)}"
+
+
+class Renderer:
+    def __init__(self, verb: str, dry_run: bool = False) -> None:
+        self._verb, self._dry_run = verb, dry_run
+        self.out, self.err = Stream(sys.stdout), Stream(sys.stderr)
+        self._width = max(20, shutil.get_terminal_size().columns - 2)
+        self._outcomes: Counter[tuple[str, str]] = Counter()
+
+    def _headline(self, report: Report, console: Stream) -> str:
+        verdict, colour = _verdict(report, self._verb, self._dry_run)
+        line = console.styled(report.path, bold=True)
+        line += f": {console.styled(verdict, colour, bold=True)}"
+        written = report.output or listed(report.shards, 2)
+        if written and not report.skipped:
+            return f"{line} to {console.styled(written, bold=True)}"
+        return f"{line} ({_kind(report)})" if report.format else line
+
+    def _sentence(self, console: Stream, text: str, label: str = "") -> None:
+        """A command goes on a line of its own, unwrapped, so that it can be copied."""
+        command = _COMMAND.search(text)
+        words = f"{label} {visible(text[: command.start()] if command else text)}".strip()
+        lines = textwrap.wrap(words, self._width, break_long_words=False, break_on_hyphens=False)
+        wrapped = "\n  ".join(lines).removeprefix(label)
+        console.print(f"  {label and console.styled(label, 'yellow', bold=True)}{wrapped}")
+        if command:
+            console.print(console.styled(f"    {text[command.start() :]}", "cyan"))
+
+    def _notes(self, report: Report) -> None:
+        for warning in report.warnings:
+            self._sentence(self.out, warning, "Warning:")
+        if report.error:
+            self._sentence(self.err, report.error)
+
+    def detail(self, report: Report) -> None:
+        console = self.err if report.error else self.out
+        console.print(self._headline(report, console))
+        if report.summary and (self._verb == "sniff" or not report.damage):
+            self._sentence(console, report.summary)
+        if drawn := damage_map(report, console):
+            console.print(f"  {drawn}")
+        for gap in report.damage[:_MOST_GAPS] if len(report.damage) > 1 else ():
+            self._sentence(console, f"Bytes {gap.start:,} to {gap.end:,}: {gap.reason}")
+        for sentence in report.advice:
+            if sentence != report.error:
+                self._sentence(console, sentence)
+        if report.partial:
+            places = ["the whole value" if path == "/" else path for path in report.partial]
+            self._sentence(console, f"Closed early: {listed(places, 5)}")
+        self._notes(report)
+        is_next_step = self._verb != "sniff" or not report.damage
+        if report.load_with and is_next_step and not report.error:
+            console.print("  To load it:")
+            for line in report.load_with.split("\n"):
+                console.print(console.styled(f"    {line}", "cyan"))
+
+    def line(self, report: Report) -> None:
+        """One file of a batch."""
+        self._count(report)
+        if self._verb != "sniff" and report.skipped and not report.warnings:
+            return
+        if report.error_type == "NotMergedError":
+            return
+        console = self.err if report.error else self.out
+        line = self._headline(report, console)
+        if self._verb == "sniff" and report.summary:
+            line += " " + console.styled(report.summary[:100], dim=True)
+        console.print(line)
+        if report.damage and not report.error:
+            for sentence in report.advice[:2]:
+                self._sentence(self.out, sentence)
+        self._notes(report)
+
+    def _count(self, report: Report) -> None:
+        verdict = _verdict(report, self._verb, self._dry_run)[0]
+        if report.error:
+            self._outcomes["failed", _CAUSES.get(report.error_type or "", "a bug in fixdata")] += 1
+        elif self._verb == "sniff":
+            self._outcomes[verdict, report.format or ""] += 1
+        elif report.skipped:
+            self._outcomes["skipped", report.skipped] += 1
+        else:
+            self._outcomes[verdict, "with items lost" if report.damage else ""] += 1
+
+    def closing_table(self) -> None:
+        rows = [(f"{count:,}", result, why) for (result, why), count in self._rows()]
+        rows.insert(0, ("files", "result", "format" if self._verb == "sniff" else "why"))
+        widths = [max(len(row[column]) for row in rows) for column in (0, 1)]
+        self.out.print()
+        for index, (count, result, why) in enumerate(rows):
+            line = f"{count:>{widths[0]}}  {result:{widths[1]}}  {why}".rstrip()
+            self.out.print(self.out.styled(line, bold=index == 0 or None))
+
+    def _rows(self) -> Iterator[tuple[tuple[str, str], int]]:
+        order = {"skipped": 1, "failed": 2}
+        yield from sorted(self._outcomes.items(), key=lambda row: (order.get(row[0][0], 0), row[0]))

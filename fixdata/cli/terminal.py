@@ -1,0 +1,21 @@
+"""What the command line needs before anything heavy is imported."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import fields
+
+from fixdata.core.report import Report
+
+_FIELDS = [field.name for field in fields(Report)]
+
+
+def as_json(report: Report) -> str:
+    return json.dumps({name: getattr(report, name) for name in _FIELDS}, default=vars)
+
+
+def is_failure(report: Report, verb: str) -> bool:
+    if report.error or verb != "sniff" or report.skipped:
+        return report.error is not None
+    is_unknown = report.format in ("unknown", "text")
+    return is_unknown or report.state not in ("intact", "unchecked")

@@ -1,0 +1,1 @@
+"""The work on one file, which the library and the command line share."""

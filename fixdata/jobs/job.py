@@ -1,0 +1,157 @@
+"""What the work on one file starts from, in the library and on the command line alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from fixdata.core import filesystem
+from fixdata.core.errors import Error, InputError, UsageError
+from fixdata.core.limits import Limits
+from fixdata.core.output import Guard
+from fixdata.core.report import Report
+from fixdata.core.words import counted
+from fixdata.formats import extensions
+from fixdata.migrate.options import Reading, Writing
+from fixdata.repair.result import Repaired, RepairOptions
+from fixdata.sniff import advice
+from fixdata.sniff.describe import describe
+from fixdata.sniff.examine import examine, glance
+from fixdata.sniff.finding import DATA_FORMATS, Finding
+
+if TYPE_CHECKING:
+    from fixdata.migrate.contents import Contents
+    from fixdata.migrate.readers.opening import Opened
+
+NOT_DATA, UP_TO_DATE, INTACT = "not a data file", "up to date", "intact"
+_READABLE = (*DATA_FORMATS, "parquet", "safetensors", "jsonl")
+
+
+@dataclass(frozen=True)
+class Task:
+    path: str
+    output: str | None = None
+    in_folder: bool = False  # found by walking, not named
+    failure: Error | None = None  # known from planning
+    is_beside: bool = False  # a folder is being repaired without -o
+    # For another process, which has not seen the whole batch:
+    protected: tuple[str, ...] = ()  # names that the task might write, and that are inputs
+    existing: tuple[str, ...] | None = None  # of a task run again: those there before its first run
+
+
+@dataclass(frozen=True)
+class Settings:
+    limits: Limits = field(default_factory=Limits)
+    quick: bool = False
+    choices: RepairOptions = field(default_factory=RepairOptions)
+    reading: Reading = field(default_factory=Reading)
+    writing: Writing | None = None
+    guard: Guard = field(default_factory=Guard)
+    dry_run: bool = False
+    resume: bool = False
+    explains: bool = True  # False where the advice on a sound file would not be shown
+
+    def __post_init__(self) -> None:
+        if self.reading.decode and self.writing and self.writing.to == "tfrecord":
+            raise UsageError(
+                "--decode has no use with --to tfrecord, which copies payloads unchanged."
+            )
+
+    @property
+    def extension(self) -> str | None:
+        """Of the outputs; None where the format stays."""
+        return self.writing.extension if self.writing else None
+
+
+class ReportDraft:
+    """The report so far, which an error takes with it."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    @cached_property
+    def report(self) -> Report:
+        return Report(path=self.path)
+
+    def update(self, **facts: Any) -> None:
+        self.report = replace(self.report, **facts)
+
+    def warn(self, *warnings: str) -> None:
+        self.update(warnings=list(dict.fromkeys([*self.report.warnings, *warnings])))
+
+
+@contextmanager
+def reporting(known: ReportDraft, settings: Settings) -> Iterator[None]:
+    try:
+        try:
+            with settings.limits.applied():
+                yield
+        except MemoryError:
+            raise InputError("There is not enough memory for this file.") from None
+    except Error as error:
+        error.report = error.report or known.report.failed(error)
+        raise
+
+
+def examined(
+    stack: ExitStack, known: ReportDraft, quick: bool = False, explains: bool = True
+) -> Finding:
+    source = stack.enter_context(filesystem.open_source(known.path, head_only=quick))
+    try:
+        found = glance(source) if quick else examine(source)
+        known.report = describe(found, known.path, source.size, explains)
+    except Exception:
+        known.update(size=source.size)
+        raise
+    return found
+
+
+def is_bystander(task: Task, found: Finding) -> bool:
+    is_data = found.format in _READABLE or found.is_damaged
+    return (
+        task.in_folder and not is_data and extensions.suggested_format(task.path) not in _READABLE
+    )
+
+
+def sniff(task: Task, settings: Settings) -> Report:
+    known = ReportDraft(task.path)
+    with reporting(known, settings), ExitStack() as stack:
+        if is_bystander(task, examined(stack, known, settings.quick, settings.explains)):
+            known.update(skipped=NOT_DATA)
+    return known.report
+
+
+def note_repair(known: ReportDraft, found: Finding, repaired: Repaired) -> None:
+    from fixdata.repair.run import has_checksums
+
+    kept = f"Kept {counted(repaired.kept, f'complete {repaired.noun}')}."
+    if not has_checksums(found):
+        kept += " The format has no checksum, so their values cannot be checked."
+    known.update(kept=repaired.kept, partial=repaired.partial, damage=repaired.damage)
+    known.update(advice=[advice.damage_sentence(found), kept])
+    known.warn(*repaired.warnings)
+
+
+def opened(stack: ExitStack, known: ReportDraft, task: Task, settings: Settings) -> Opened | None:
+    """None for a file to be skipped."""
+    from fixdata.migrate.readers.opening import open_contents
+
+    found = examined(stack, known, explains=False)
+    if is_bystander(task, found):
+        known.update(skipped=NOT_DATA)
+        return None
+    known.update(advice=[])
+    result = open_contents(found, filesystem.plain(task.path), settings.reading, settings.choices)
+    if result.repaired:
+        note_repair(known, found, result.repaired)
+    return result
+
+
+def contents(stack: ExitStack, known: ReportDraft, settings: Settings) -> Contents:
+    """Of a file that was asked for by name."""
+    result = opened(stack, known, Task(known.report.path), settings)
+    assert result is not None
+    return result.contents

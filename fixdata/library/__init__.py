@@ -1,0 +1,1 @@
+"""`fixdata.save`, `fixdata.cached` and `fixdata.dataset`."""

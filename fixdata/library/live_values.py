@@ -1,0 +1,195 @@
+"""Files of live values. Unlike what was read from a file, these can be objects of any class."""
+
+from __future__ import annotations
+
+import io
+import pickle
+import shutil
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import IO, Any, cast
+
+import numpy as np
+
+from fixdata import api
+from fixdata.core import compression, filesystem
+from fixdata.core.errors import DamagedError, Error, LossError, OutputError
+from fixdata.core.output import Draft, Guard, Outputs, kind_of_output
+from fixdata.core.source import Memory, Source
+from fixdata.formats.archives.zip_reader import crc32
+from fixdata.formats.pickles import stream
+from fixdata.jobs import job
+from fixdata.jobs.settings import limits_from
+from fixdata.migrate.columns import leaves, parts, tables
+from fixdata.migrate.columns.loss import Losses
+from fixdata.migrate.contents import Contents, of_value
+from fixdata.migrate.options import PICKLE_TARGETS, Reading, Writing
+from fixdata.migrate.readers.opening import contents_of
+from fixdata.migrate.rebuild.context import RebuildContext
+from fixdata.migrate.write import write
+from fixdata.migrate.writers import pickles
+from fixdata.migrate.writers.base import no_records
+from fixdata.sniff.examine import examine
+
+# The limit is for files from strangers; one's own zeros may compress as well as they like.
+_OWN_DATA = {"max_expansion": sys.maxsize}
+
+
+def write_value(value: Any, path: str, writing: Writing, limits: Mapping[str, int]) -> list[str]:
+    """Gives the warnings."""
+    with _replacing(path, limits) as outputs:
+        if writing.to not in PICKLE_TARGETS:
+            return write(_as_plain_data(value), path, writing, outputs).warnings
+        parts_of_target = of_value(lambda: value), writing, Losses(writing.to, False)
+        if writing.to == "pickle-stream":
+            each = pickles.PickleStream(*parts_of_target)
+            records = list(each.records())
+            if not records:
+                raise no_records(writing)
+            _dump(lambda file: each.write(file, records), outputs.draft(path), writing)
+        else:
+            whole = pickles.Pickle(*parts_of_target)
+            _dump(lambda file: whole.write(file, value), outputs.draft(path), writing)
+        return []
+
+
+def write_cache(value: Any, path: str, writing: Writing) -> None:
+    """Uses the stock picklers, for which a Placeholder stays one.
+
+    fixdata's own would write the call that it stands for, and `read_cache` would run that.
+    """
+    if writing.to not in PICKLE_TARGETS:
+        if not _is_plain_data(value):
+            raise LossError(f"The result would not come back the same from {path}. Use a .pkl.")
+        write_value(value, path, writing, {})
+        return
+    stock = _stock_module(writing)
+    with _replacing(path, {}) as outputs:
+        protocol = pickles.DEFAULT_PROTOCOL
+        _dump(lambda file: stock.dump(value, file, protocol=protocol), outputs.draft(path), writing)
+
+
+def read_cache(path: str, writing: Writing) -> Any:
+    if writing.to not in PICKLE_TARGETS:
+        return api.load(path, False, max_expansion=_OWN_DATA["max_expansion"])
+    with filesystem.open_source(path) as source:
+        with limits_from(_OWN_DATA).applied():
+            found = _whole_pickles(source, compression.detect(source.read(0, 16)))
+        if found.count != 1:
+            raise DamagedError(f"It holds {found.count:,} pickles, not one.")
+        return _stock_module(writing).load(found.source.as_file())
+
+
+def _stock_module(writing: Writing) -> Any:
+    if writing.to == "joblib":
+        import joblib
+
+        return joblib
+    return pickle
+
+
+class _Replacements(Outputs):
+    def draft(self, path: str) -> Draft:
+        made = super().draft(path)
+        if made.temporary:
+            with suppress(OSError):  # a private file stays private
+                shutil.copymode(filesystem.plain(path), made.temporary)
+        return made
+
+
+@contextmanager
+def _replacing(path: str, limits: Mapping[str, int]) -> Iterator[Outputs]:
+    if kind_of_output(path) not in (None, filesystem.FILE) and filesystem.identity(path):
+        raise OutputError(f"{path} exists and is not a regular file.")
+    settings = job.Settings(limits_from({**_OWN_DATA, **limits}))
+    with job.reporting(job.ReportDraft(path), settings), _Replacements(Guard(True)) as outputs:
+        yield outputs
+        outputs.publish()
+
+
+class _Summed:
+    """A file to write to, which keeps the CRC of what it passes on."""
+
+    def __init__(self, file: IO[bytes] | compression.Packer) -> None:
+        self._file, self.tell, self.crc = file, file.tell, 0
+
+    def write(self, data: bytes) -> int:
+        self.crc = zlib.crc32(data, self.crc)
+        return self._file.write(data)
+
+
+def _dump(dump: Callable[[IO[bytes]], object], draft: Draft, writing: Writing) -> None:
+    """Comparing objects would take running their code, so the bytes are checked instead."""
+    codec = compression.CODECS[writing.compress] if writing.compress else None
+    packer = compression.Packer(draft.file, codec) if codec else None
+    summed = _Summed(packer or draft.file)
+    with _pickling():
+        dump(cast("IO[bytes]", summed))
+    if packer:
+        packer.finish()
+    try:
+        back = _whole_pickles(draft.finish(), codec)
+    except DamagedError as error:
+        raise OutputError(f"The output did not read back. {error}") from error
+    if crc32(back.source) != summed.crc:
+        raise OutputError("The output read back with other bytes.")
+
+
+def _whole_pickles(source: Source, codec: compression.Codec | None) -> stream.Pickles:
+    if codec:
+        unpacked = compression.unpack(source, codec)
+        if unpacked.state != "intact":
+            raise DamagedError(f"It is damaged ({unpacked.reason}).")
+        source = unpacked.source
+    found = stream.survey(source, resume=False)
+    if found.gaps:
+        raise DamagedError(f"It is damaged ({found.gaps[0].reason}).")
+    return found
+
+
+@contextmanager
+def _pickling() -> Iterator[None]:
+    try:
+        yield
+    except (Error, OSError, MemoryError, RecursionError):
+        raise
+    except Exception as error:  # an object's own __reduce__ can raise anything
+        raise LossError(f"The value cannot be saved: {error}") from error
+
+
+class _DataPickler(pickles.ValuePickler):
+    def reducer_override(self, value: Any) -> Any:
+        return super().reducer_override(np.asarray(value) if type(value) is np.memmap else value)
+
+
+def _as_plain_data(value: Any) -> Contents:
+    """Objects and tensors become what `migrate` would find in a pickle of them."""
+    if type(value) is np.memmap:  # it may be too large to copy
+        value = np.asarray(value)
+    if _is_plain_data(value):
+        return of_value(lambda: value)
+    buffer = io.BytesIO()
+    with _pickling():
+        _DataPickler(buffer, pickles.DEFAULT_PROTOCOL).dump(value)
+    source = Memory(buffer.getvalue())
+    return contents_of(
+        examine(source), "pickle", None, RebuildContext(Reading(), source.size, None)
+    )
+
+
+def _is_plain_data(value: Any) -> bool:
+    waiting, seen = [value], {}
+    while waiting:
+        part = waiting.pop()
+        if type(part) is np.memmap:
+            return False
+        if leaves.header_of(part) or id(part) in seen or tables.is_frame(part):
+            continue
+        seen[id(part)] = part  # held, so that its id is not given to another
+        split = parts.split(part)
+        if split is None:
+            return False
+        waiting += [*(split.keys or ()), *split.children]
+    return True

@@ -1,0 +1,245 @@
+"""Zip archives, read with or without their directory.
+
+Reference: CPython's Lib/zipfile.py.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from fixdata.core.compression import DEFLATE, unpack
+from fixdata.core.errors import InputError
+from fixdata.core.report import Gap
+from fixdata.core.source import Source
+from fixdata.formats import signatures
+from fixdata.formats.runs import LONG_ZERO_RUN
+
+LOCAL, END = signatures.ZIP_MEMBER, signatures.ZIP_END
+CENTRAL, DESCRIPTOR = b"PK\1\2", b"PK\7\x08"
+LOCAL_HEADER = struct.Struct("<4s5H3I2H")
+STORED, DEFLATED = 0, 8
+ZIP64 = 0xFFFFFFFF
+_LONGEST_END = 22 + 0xFFFF
+_OTHER_ATTEMPT = "another attempt to write the file"
+ENCRYPTED, HAS_DESCRIPTOR, UTF8_NAME = 1, 8, 0x800
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    start: int
+    end: int
+    flags: int
+    method: int
+    packed: Source
+    crc: int | None  # None where the writer never got to record it
+    size: int
+    cut: bool = False
+
+    def open(self) -> Source:
+        """The contents, or as much of them as is there."""
+        if self.flags & ENCRYPTED:
+            raise InputError(f"The zip member {self.name} is encrypted. Unzip it first.")
+        if self.method not in (STORED, DEFLATED):
+            raise InputError(
+                f"The zip member {self.name} is not stored or deflated. Unzip it first."
+            )
+        return self.packed if self.method == STORED else unpack(self.packed, DEFLATE).source
+
+
+@dataclass
+class Archive:
+    source: Source
+    members: list[Member] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)  # bytes that belong to no member
+    has_directory: bool = True
+    comment: bytes = b""
+
+    def checked(self, member: Member) -> tuple[Member, Source | None]:
+        """A member's contents; None if they fail their CRC. A cut member has none to fail."""
+        contents = member.open()
+        if member.cut or member.crc is None or crc32(contents) == member.crc:
+            return replace(member, size=contents.size), contents
+        zeros = self.source.zeros_start()
+        if not self.has_directory and zeros < member.end:
+            kept = member.packed.size - (member.end - zeros)
+            member = replace(member, packed=member.packed.slice(0, kept), crc=None, cut=True)
+            return member, member.open()
+        return member, None
+
+
+def crc32(source: Source) -> int:
+    from zlib_ng import zlib_ng
+
+    crc = 0
+    for chunk in source.chunks():
+        crc = zlib_ng.crc32(chunk, crc)
+    return crc
+
+
+def has_directory(source: Source) -> bool:
+    return END in source.read(max(0, source.size - _LONGEST_END), _LONGEST_END)
+
+
+def survey(source: Source) -> Archive:
+    return _from_directory(source) or _longest_attempt(source)
+
+
+def _is_restart(source: Source, start: int) -> bool:
+    """Whether the archive is begun again here, as against being stored in an outer one."""
+    first, again = _local_header(source, 0), _local_header(source, start)
+    return first is None or (again is not None and again.name == first.name)
+
+
+def _longest_attempt(source: Source) -> Archive:
+    """Attempts may hold different values under the same names, so they are never mixed."""
+    first, starts, at = _local_header(source, 0), [0], LOCAL_HEADER.size
+    name = source.read(at, len(first.name.encode())) if first else b""
+    while name and (at := source.find(name, at + 1)) >= 0:
+        if _is_restart(source, at - LOCAL_HEADER.size):
+            starts.append(at - LOCAL_HEADER.size)
+    start, end = max(pairwise([*starts, source.size]), key=lambda span: span[1] - span[0])
+    found = _from_local_headers(source.slice(0, end), start)
+    others = [(0, start), (end, source.size)]
+    found.gaps += [Gap(*span, _OTHER_ATTEMPT) for span in others if span[0] < span[1]]
+    return found
+
+
+def _from_directory(source: Source) -> Archive | None:
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(source.as_file()) as archive:
+            infos = sorted(archive.infolist(), key=lambda info: info.header_offset)
+    except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError, OverflowError):
+        return None
+    start = infos[0].header_offset if infos else 0
+    if start < 0 or not (_is_restart(source, start) if infos else source.read(0, 4) == END):
+        return None
+    found, position = Archive(source, comment=archive.comment), 0
+    if start:
+        found.gaps.append(Gap(0, min(start, source.size), _OTHER_ATTEMPT))
+    for info in infos:
+        header = _local_header(source, info.header_offset)
+        if info.header_offset < position:
+            return None  # members that overlap are how a small zip is made to unpack to terabytes
+        if header is None or header.name != info.orig_filename:
+            end = min(source.size, info.header_offset + LOCAL_HEADER.size + info.compress_size)
+            reason = f"the header of {info.filename} is damaged"
+            found.gaps.append(Gap(min(info.header_offset, end), end, reason))
+            continue
+        position = header.data_start + info.compress_size
+        packed = source.slice(header.data_start, position)
+        found.members.append(
+            Member(
+                info.filename,
+                info.header_offset,
+                min(position, source.size),
+                info.flag_bits,
+                info.compress_type,
+                packed,
+                info.CRC,
+                info.file_size,
+            )
+        )
+    return found
+
+
+@dataclass(frozen=True)
+class _Header:
+    name: str
+    flags: int
+    method: int
+    crc: int
+    packed_size: int
+    size: int
+    data_start: int
+
+
+def _local_header(source: Source, start: int) -> _Header | None:
+    head = source.read(max(start, 0), LOCAL_HEADER.size)
+    if len(head) < LOCAL_HEADER.size or not head.startswith(LOCAL):
+        return None
+    _, _, flags, method, _, _, crc, packed, size, name_size, extra_size = LOCAL_HEADER.unpack(head)
+    rest = source.read(start + LOCAL_HEADER.size, name_size + extra_size)
+    if len(rest) < name_size + extra_size:
+        return None
+    if ZIP64 in (packed, size):
+        size, packed = next(_zip64_sizes(rest[name_size:]), (size, packed))
+    name = rest[:name_size].decode("utf-8" if flags & UTF8_NAME else "cp437", "replace")
+    if "\0" in name:
+        return None
+    return _Header(name, flags, method, crc, packed, size, start + LOCAL_HEADER.size + len(rest))
+
+
+def _zip64_sizes(extra: bytes) -> Iterator[tuple[int, int]]:
+    while len(extra) >= 20:
+        kind, length, size, packed = struct.unpack_from("<HHQQ", extra)
+        if kind == 1:
+            yield size, packed
+        extra = extra[4 + length :]
+
+
+def _from_local_headers(source: Source, position: int) -> Archive:
+    found = Archive(source, has_directory=False)
+    while position < source.size and source.read(position, 4) != CENTRAL:
+        header = _local_header(source, position)
+        if header is None:
+            resumed = source.find(LOCAL, position + 1)
+            if resumed < 0:
+                break
+            found.gaps.append(Gap(position, resumed, "bytes that are not a zip member"))
+            position = resumed
+        else:
+            found.members.append(_member(source, position, header))
+            position = found.members[-1].end
+    if not (found.members and found.members[-1].cut):
+        found.gaps.append(Gap(position, source.size, "the zip's directory is missing or damaged"))
+    return found
+
+
+def _member(source: Source, start: int, header: _Header) -> Member:
+    data_start, packed_size, crc, size = (
+        header.data_start,
+        header.packed_size,
+        header.crc,
+        header.size,
+    )
+    end = data_start + packed_size
+    is_whole = end <= source.size
+    is_empty = source.read(data_start, 4) in (LOCAL, CENTRAL)
+    if header.flags & HAS_DESCRIPTOR and not is_empty:
+        described = _descriptor(source, data_start)
+        is_whole = described is not None
+        crc, packed_size, size, end = described or (0, 0, 0, 0)
+    elif packed_size == 0 and not is_empty:
+        is_whole = False  # killed before the sizes were filled in
+    if is_whole:
+        packed = source.slice(data_start, data_start + packed_size)
+        return Member(header.name, start, end, header.flags, header.method, packed, crc, size)
+    zeros = source.zeros_start()
+    packed = source.slice(
+        data_start, zeros if source.size - zeros >= LONG_ZERO_RUN else source.size
+    )
+    return Member(
+        header.name, start, source.size, header.flags, header.method, packed, None, 0, True
+    )
+
+
+def _descriptor(source: Source, data_start: int) -> tuple[int, int, int, int] | None:
+    """The CRC, packed size and size that follow a member's data, and where they end."""
+    at = data_start
+    while (at := source.find(DESCRIPTOR, at)) >= 0:
+        record = source.read(at, 28)
+        for layout in ("<4xIQQ", "<4xIII"):
+            length = struct.calcsize(layout)
+            if len(record) >= length:
+                crc, packed, size = struct.unpack_from(layout, record)
+                follows = record[length : length + 2]
+                if packed == at - data_start and (length == 16 or b"PK".startswith(follows)):
+                    return crc, packed, size, at + length
+        at += 1
+    return None

@@ -1,0 +1,180 @@
+"""Evidence for reading a cut pickle's stack: which values are alike, and which may want more."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from fixdata.formats.pickles import names
+from fixdata.formats.pickles.opcodes import BY_CODE, Action, Kind
+from fixdata.formats.pickles.view import ATOMS, View
+from fixdata.formats.pickles.walk import Entry, Walk
+
+# What a value looks like: its kind or class, then its first item's, and so on.
+Outline = tuple[int | str, ...]
+
+_FILLED_AS = {
+    "collections.deque": Kind.LIST,
+    "collections.OrderedDict": Kind.DICT,
+    "collections.defaultdict": Kind.DICT,
+}
+_STATELESS = re.compile(
+    r"builtins\.|datetime\.|decimal\.|fractions\.|pathlib\.|_codecs\.|torch\.(_utils|Size|device)"
+    r"|collections\.(deque|OrderedDict|defaultdict|Counter)$|numpy\..*\.(scalar|_frombuffer)$"
+)
+# Classes that are stored as values, such as a dtype in a config, and never called by a pickle.
+_TYPE = re.compile(
+    r"(builtins\.(int|float|str|bool|object|list|dict|tuple)"
+    r"|(numpy|torch)\.(u?int|b?float|complex|bool|ndarray)[_\d]*)$"
+)
+_MODULE = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)
+_COMMON_MODULE = re.compile(
+    r"(__main__|argparse|builtins|collections|copyreg|datetime|decimal|fractions|joblib|numpy"
+    r"|pandas|pathlib|scipy|sklearn|torch|types|uuid)(\.|$)"
+)
+_WILD = (Kind.NONE, Kind.CALL)  # None stands in for anything; so does a call we cannot name
+_LIKE = {Kind.STR2: Kind.TEXT, Kind.BOOL: Kind.INT, Kind.MARK: Kind.TUPLE}
+_DEPTH = 3
+
+
+def alike(one: Outline, other: Outline) -> bool:
+    return all(a == b or a in _WILD or b in _WILD for a, b in zip(one, other, strict=False))
+
+
+class Evidence:
+    def __init__(self, walk: Walk) -> None:
+        self.walk, self.view, self.stack = walk, View(walk), walk.stack
+        code = walk.context.read(walk.position, min(walk.position + 1, walk.limit))
+        opcode = BY_CODE.get(int.from_bytes(code))
+        makes_value = opcode is not None and opcode.action in (
+            Action.ATOM,
+            Action.GLOBAL,
+            Action.GET,
+        )
+        # The kind of the value whose opcode is torn; CALL if that cannot be told.
+        self.torn = (opcode.kind or Kind.CALL) if opcode and makes_value else None
+
+    def goes_on(self, index: int) -> bool:
+        """Whether any value, whole or torn, begins at this place on the stack."""
+        return index < len(self.stack) or (index == len(self.stack) and self.torn is not None)
+
+    def kind_at(self, index: int) -> int | None:
+        return self.stack[index].kind if index < len(self.stack) else self.torn
+
+    def outline(self, entry: Entry, depth: int = _DEPTH) -> Outline:
+        if entry.kind in (Kind.GLOBAL, Kind.CALL):
+            return (self.view.name(entry) or Kind.CALL,)
+        own: Outline = (_LIKE.get(Kind(entry.kind), entry.kind),)
+        first = self.view.items(entry, 1) if depth > 1 and entry.kind != Kind.MARK else []
+        return own + self.outline(first[0], depth - 1) if first else own
+
+    def outline_at(self, index: int, depth: int = _DEPTH) -> Outline:
+        """Also of an unfinished value, whose first item is still on the stack."""
+        if index == len(self.stack):
+            is_known = self.torn is not None and self.torn != Kind.GLOBAL
+            return (_LIKE.get(Kind(self.torn), self.torn),) if self.torn and is_known else ()
+        entry = self.stack[index]
+        if depth > 1 and entry.kind in (Kind.LIST, Kind.DICT) and not entry.count:
+            first = index + 1 + (self.walk.protocol > 0 and self.kind_at(index + 1) == Kind.MARK)
+            if not entry.is_reference and first < len(self.stack):
+                return (entry.kind, *self.outline_at(first, depth - 1))
+        if entry.kind == Kind.MARK and index + 1 == len(self.stack) and self.walk.protocol == 0:
+            return ()  # lists and dicts begin with a MARK too
+        return self.outline(entry, depth)
+
+    def usual_height(self, entries: Sequence[Entry]) -> int:
+        heights = Counter(self.height(entry) for entry in entries[:50] if entry.kind != Kind.NONE)
+        return heights.most_common(1)[0][0] if heights else 0
+
+    def height(self, entry: Entry) -> int:
+        return self.view.resolved(entry).height if entry.kind == Kind.TUPLE else 0
+
+    def could_start(self, entry: Entry, model: Entry) -> bool:
+        """Whether `entry` is like the first member of the tuple `model`, at any level."""
+        ours, theirs = self.outline(entry, 1), self.outline(model)
+        return any(alike(ours, theirs[level:]) for level in range(1, len(theirs)))
+
+    def could_begin(self, start: Outline, model: Entry) -> bool:
+        """Whether a value like `model` can have `start` first on the stack."""
+        outline = self.outline(model)
+        return any(alike(start, outline[level:]) for level in range(self.height(model) + 1))
+
+    def is_small_atom(self, entry: Entry) -> bool:
+        return entry.kind in ATOMS and entry.end - entry.start < 1024
+
+    def could_be_module(self, entry: Entry, among_text: bool) -> bool:
+        """From protocol 4, a global's module and name lie on the stack as ordinary text."""
+        text = (
+            self.view.atom(entry) if self.walk.protocol >= 4 and entry.kind == Kind.TEXT else None
+        )
+        if not isinstance(text, str) or not _MODULE.fullmatch(text):
+            return False
+        is_known = any(known.module == text for known in self.walk.context.names)
+        return is_known or bool(_COMMON_MODULE.match(text)) or not among_text
+
+    def filled_as(self, entry: Entry) -> int:
+        """LIST, DICT or SET, if items can be attached to this value."""
+        if entry.is_reference or entry.built:
+            return 0
+        if entry.kind in (Kind.LIST, Kind.DICT, Kind.SET):
+            return entry.kind
+        if entry.kind != Kind.CALL or entry.name < 0:
+            return 0
+        known = self.walk.context.names[entry.name]
+        if self.view.name(entry) == names.RECONSTRUCTOR:
+            return entry.filled_as
+        return entry.filled_as or known.filled_as or _FILLED_AS.get(self.view.name(entry), 0)
+
+    def takes_items(self, entry: Entry) -> bool:
+        return bool(self.filled_as(entry)) and (not entry.sealed or self.walk.odd_batches)
+
+    def may_get_state(self, entry: Entry) -> bool:
+        if entry.kind != Kind.CALL or entry.built or entry.is_reference:
+            return False
+        if entry.name < 0:
+            return True
+        known = self.walk.context.names[entry.name]
+        return known.gets_state or (known.calls < 3 and not self.is_stateless(entry))
+
+    def is_stateless(self, entry: Entry) -> bool:
+        return _STATELESS.match(self.view.name(entry)) is not None
+
+    def owns_the_rest(self, index: int, finished: int) -> bool:
+        """Whether all that lies above an entry can be its unfinished part.
+
+        The next `finished` entries are whole values; what follows them is not.
+        """
+        entry = self.stack[index]
+        at_end = not self.goes_on(index + 1 + finished)
+        if entry.kind == Kind.GLOBAL:
+            return not _TYPE.match(self.view.name(entry)) and finished <= 3
+        if self.takes_items(entry) and self._can_be_items(index, finished, at_end):
+            return True
+        if not self.may_get_state(entry):
+            return False
+        following = self.kind_at(index + 1)
+        if following in (None, Kind.MARK, Kind.DICT, Kind.TUPLE, Kind.NONE):
+            return finished <= 3
+        is_sibling = following in (Kind.GLOBAL, Kind.CALL)
+        gets_state = entry.name >= 0 and self.walk.context.names[entry.name].gets_state
+        return gets_state and not is_sibling and finished <= 3
+
+    def _can_be_items(self, index: int, finished: int, at_end: bool) -> bool:
+        entry, following = self.stack[index], self.kind_at(index + 1)
+        if following is None or (following == Kind.MARK and self.walk.protocol > 0):
+            return True
+        # What is left is a lone item or pair, which comes without a MARK.
+        filled_as = self.filled_as(entry)
+        known = self.view.items(entry, 8) if entry.count else []
+        of_bare_tuples = bool(known) and self.height(known[0]) > 0
+        if of_bare_tuples and (
+            index + 1 == len(self.stack) or self.could_start(self.stack[index + 1], known[0])
+        ):
+            return True
+        if filled_as == Kind.SET or finished > (filled_as == Kind.DICT) + at_end:
+            return False
+        if filled_as == Kind.DICT and following in (Kind.LIST, Kind.DICT, Kind.SET):
+            return False
+        siblings, outline = known[:: 2 if filled_as == Kind.DICT else 1], self.outline_at(index + 1)
+        return not siblings or any(alike(self.outline(sibling), outline) for sibling in siblings)

@@ -1,0 +1,116 @@
+"""Values without parts: numbers, text, arrays, and the types that are written as text."""
+
+from __future__ import annotations
+
+import datetime
+import decimal
+import fractions
+import pathlib
+import re
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fixdata.migrate.rebuild.numpy.arrays import SMALL_FLOATS, Array, dtype_named
+from fixdata.migrate.rebuild.tensors import Tensor, tensor
+
+Header = dict[str, Any]
+NONE: Header = {"type": "none"}
+
+
+def _parse_timedelta(text: str) -> datetime.timedelta:
+    return datetime.timedelta(microseconds=int(text.removesuffix("us")))
+
+
+def _parse_fraction(text: str) -> fractions.Fraction:
+    return fractions.Fraction(*map(int, re.split("/", text, maxsplit=1)))
+
+
+# By name: the class, how to write a value, and how to read it.
+AS_TEXT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
+    "datetime": (datetime.datetime, datetime.datetime.isoformat, datetime.datetime.fromisoformat),
+    "date": (datetime.date, datetime.date.isoformat, datetime.date.fromisoformat),
+    "time": (datetime.time, datetime.time.isoformat, datetime.time.fromisoformat),
+    "timedelta": (
+        datetime.timedelta,
+        lambda value: f"{value // datetime.timedelta(microseconds=1)}us",
+        _parse_timedelta,
+    ),
+    "Decimal": (decimal.Decimal, str, decimal.Decimal),
+    "Fraction": (fractions.Fraction, str, _parse_fraction),
+    "UUID": (uuid.UUID, str, uuid.UUID),
+    "Path": (type(pathlib.Path()), str, pathlib.Path),
+    "PurePosixPath": (pathlib.PurePosixPath, str, pathlib.PurePosixPath),
+    "PureWindowsPath": (pathlib.PureWindowsPath, str, pathlib.PureWindowsPath),
+    "np.str": (np.str_, str, np.str_),
+}
+NUMBERS: dict[str, Any] = {"bool": bool, "int": int, "float": float, "complex": complex}
+NUMBER_DTYPES = {"bool": "?", "int": "i8", "float": "f8", "complex": "c16"}
+BINARIES: dict[str, Any] = {"bytes": bytes, "bytearray": bytearray, "np.bytes": np.bytes_}
+_HEADERS: dict[type, Header] = {
+    type(None): NONE,
+    str: {"type": "str"},
+    **{kind: {"type": name} for name, kind in (NUMBERS | BINARIES).items()},
+    **{entry[0]: {"type": name} for name, entry in AS_TEXT.items()},
+}
+_ARRAY_CLASSES: dict[str, Any] = {"matrix": np.matrix, "recarray": np.recarray}
+_NUMPY_HEADERS: dict[tuple[Any, ...], Header] = {}
+
+
+def is_text(header: Header) -> bool:
+    return header["type"] == "str" or header["type"] in AS_TEXT
+
+
+def to_text(header: Header, value: Any) -> str:
+    return AS_TEXT[header["type"]][1](value) if header["type"] in AS_TEXT else str(value)
+
+
+def from_text(header: Header, text: str) -> Any:
+    return AS_TEXT[header["type"]][2](text) if header["type"] in AS_TEXT else text
+
+
+def header_of(value: Any) -> Header | None:
+    """None for a value that is not a leaf. Headers are shared, so never change one."""
+    kind = type(value)
+    if header := _HEADERS.get(kind):
+        return header
+    is_array = kind in (np.ndarray, Tensor, np.matrix, np.recarray, np.memmap)
+    if not (is_array or isinstance(value, np.generic)) or value.dtype.hasobject:
+        return None
+    key = kind, value.dtype, getattr(value, "origin", None) if kind is Tensor else None
+    if key not in _NUMPY_HEADERS:
+        header = {"type": "array" if is_array else "scalar", "dtype": describe_dtype(value.dtype)}
+        if kind is Tensor:
+            header["tensor"] = value.origin
+        elif kind.__name__ in _ARRAY_CLASSES:
+            header["class"] = kind.__name__
+        _NUMPY_HEADERS[key] = header
+    return _NUMPY_HEADERS[key]
+
+
+def describe_dtype(dtype: np.dtype[Any]) -> Any:
+    if dtype.name in SMALL_FLOATS:
+        return dtype.name
+    return repr(np.lib.format.dtype_to_descr(dtype)) if dtype.names else dtype.str
+
+
+def dtype_of(header: Header) -> np.dtype[Any]:
+    from ast import literal_eval
+
+    text = header["dtype"]
+    is_structured = text.startswith("[")
+    dtype = np.lib.format.descr_to_dtype(literal_eval(text)) if is_structured else dtype_named(text)
+    if dtype.hasobject:
+        raise ValueError("a dtype that holds objects")
+    return dtype
+
+
+def in_class(header: Header, array: Array, plain_tensors: bool) -> Any:
+    """The leaf that an array of the right dtype stands for."""
+    if header["type"] == "scalar":
+        return array[()]
+    if "tensor" in header:
+        return tensor(array, header["tensor"], plain_tensors)
+    return array.view(_ARRAY_CLASSES[header["class"]]) if "class" in header else array

@@ -1,0 +1,91 @@
+"""Restores a DataFrame exactly from the table that Arrow made of it.
+
+Arrow's own pandas metadata is for other readers: it forgets too much, and is not read here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fixdata.migrate.columns import leaves
+from fixdata.migrate.columns import pandas_columns as columns
+from fixdata.migrate.columns.leaves import Header
+from fixdata.migrate.columns.pandas_columns import from_literal
+from fixdata.migrate.columns.pandas_parts import assembled, layout_of
+from fixdata.migrate.rebuild.context import expect
+from fixdata.migrate.rebuild.optional_libraries import UnsupportedError, pandas
+
+
+def notes_for_parquet(frame: Any) -> Header:
+    """Empty for a frame with parts that have no header. Comparing then finds what Arrow changed."""
+    try:
+        header, keys, arrays = layout_of(frame)
+        notes = header | {"keys": keys}
+        if isinstance(frame.index, pandas().RangeIndex):  # Arrow writes no column for it
+            notes["range"] = [frame.index.start, frame.index.stop, frame.index.step]
+            arrays = arrays[len(arrays) - frame.shape[1] :]
+        return notes | {"stored": [_note(array) for array in arrays]}
+    except UnsupportedError:
+        return {}
+
+
+def _note(values: Any) -> Header:
+    pd = pandas()
+    if isinstance(values.dtype, pd.ArrowDtype):
+        return {"dtype": "arrow"}
+    note = columns.note_of(values)
+    if note.get("dtype") in (None, "datetimetz", "period", "interval"):
+        return note | {"numpy": columns.plain(note, values).dtype.str}
+    if note["dtype"] == "object":
+        cells = {cell.dtype.str for cell in values.tolist() if type(cell) is np.ndarray}
+        return note | ({"cells": cells.pop()} if len(cells) == 1 else {})
+    return note
+
+
+def from_parquet(read_column: Callable[[int], Any], count: int, notes: Header) -> Any:
+    """Only one of Arrow's `count` columns is in memory at a time."""
+    expect(notes["type"] == "DataFrame", "it is not a DataFrame")
+    held, index = list(range(count)), None
+    name, *others = notes.get("index", {"names": [None]})["names"]
+    if "range" in notes:
+        index = pandas().RangeIndex(*notes["range"], name=from_literal(name))
+    else:  # Arrow puts the levels last
+        first = len(held) - 1 - len(others)
+        held = held[first:] + held[:first]
+    arrays = [
+        _restored(note, read_column(at)) for note, at in zip(notes["stored"], held, strict=True)
+    ]
+    return assembled(notes, notes["keys"], arrays, index)
+
+
+def _restored(note: Header, column: Any) -> Any:
+    import pyarrow as pa
+
+    if note.get("dtype") == "arrow":
+        return pandas().arrays.ArrowExtensionArray(column)
+    if isinstance(column.type, pa.BaseExtensionType):
+        column = pa.chunked_array([one.storage for one in column.chunks], column.type.storage_type)
+    if note.get("dtype") == "category":
+        return columns.categorical(note, column.to_pylist(), may_be_codes=False)
+    if note.get("dtype") in ("str", "string"):
+        return columns.restored(note, []).dtype.__from_arrow__(column)
+    if "numpy" in note:
+        return columns.restored(note, _numbers(note, column))
+    values = column.to_pylist()
+    if "cells" in note:
+        dtype = leaves.dtype_of({"dtype": note["cells"]})
+        values = [np.array(value, dtype) if type(value) is list else value for value in values]
+    return columns.restored(note, values)
+
+
+def _numbers(note: Header, column: Any) -> Any:
+    dtype = leaves.dtype_of({"dtype": note["numpy"]})
+    expect(dtype.kind in "biufmM", "a column is not of numbers or times")
+    if note.get("dtype") == "interval":
+        return np.stack([end.to_numpy() for end in column.flatten()], axis=1).astype(dtype)
+    if note.get("dtype") == "period":
+        column = column.fill_null(np.iinfo(np.int64).min)  # NaT
+    return np.array(column.to_numpy(), dtype)

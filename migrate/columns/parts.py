@@ -1,0 +1,225 @@
+"""Takes a container apart into a JSON header and its children, and puts it together again."""
+
+from __future__ import annotations
+
+import types
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fixdata.formats.pickles import names
+from fixdata.formats.pickles.values import Global, PersistentId, Placeholder
+from fixdata.migrate.columns import leaves, tables
+from fixdata.migrate.columns.leaves import Header
+from fixdata.migrate.rebuild.standard import FACTORIES
+
+
+class Parts(NamedTuple):
+    header: Header
+    keys: Sequence[Any] | None  # None for a sequence
+    children: Sequence[Any]
+
+
+_SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+_MAPPINGS: dict[str, Any] = {"dict": dict, "OrderedDict": OrderedDict, "Counter": Counter}
+_PLAIN = {kind: {"type": name} for name, kind in (_SEQUENCES | _MAPPINGS).items()}
+LIST, DICT = _PLAIN[list], _PLAIN[dict]
+LONGEST_RECORD = 32  # a longer sequence is not split by position
+_OBJECT = Global("builtins", "object")
+
+
+def split(value: Any) -> Parts | None:
+    """None for a leaf, and for what only a pickle can hold."""
+    kind = type(value)
+    if kind is OrderedDict and vars(value):
+        attributes = to_literal(vars(value))
+        header = {"type": "OrderedDict", "attributes": attributes}
+        return Parts(header, list(value), list(value.values())) if attributes else None
+    if kind in _PLAIN:
+        if isinstance(value, dict):
+            return Parts(_PLAIN[kind], list(value), list(value.values()))
+        return Parts(_PLAIN[kind], None, value if kind in (list, tuple) else list(value))
+    if kind is deque:
+        return Parts({"type": "deque", "maxlen": value.maxlen}, None, list(value))
+    if kind is defaultdict:
+        header = {"type": "defaultdict", "factory": _name_of(value.default_factory)}
+        return Parts(header, list(value), list(value.values()))
+    if kind is types.SimpleNamespace:
+        return Parts({"type": "SimpleNamespace"}, list(vars(value)), list(vars(value).values()))
+    if kind is Placeholder:
+        return _split_object(value)
+    if kind is np.ma.MaskedArray:
+        children = [np.asarray(value.data), np.ma.getmaskarray(value), value.fill_value]
+        return Parts({"type": "masked"}, ["data", "mask", "fill_value"], children)
+    if kind is np.ndarray and value.dtype.kind in "OT":
+        header = {"type": "objects" if value.dtype.kind == "O" else "strings"}
+        shape = {} if value.ndim == 1 else {"shape": list(value.shape)}
+        return Parts(header | shape, None, value.ravel().tolist())
+    found = tables.split(value)
+    return found and Parts(*found)
+
+
+def split_alike(values: Sequence[Any]) -> list[Parts] | None:
+    each: list[Parts] = []
+    for value in values:
+        one = split(value)
+        if one is None or (each and one.header != each[0].header):
+            return None
+        each.append(one)
+    return each
+
+
+def is_record(sequence: Parts) -> bool:
+    """Whether a sequence's members each have their own meaning, as in (state, action, reward)."""
+    if not 0 < len(sequence.children) <= LONGEST_RECORD:
+        return False
+    if sequence.header["type"] == "tuple" or sequence.header.get("holds") == "args":
+        return True
+    kinds = {
+        (type(child), getattr(child, "dtype", None))
+        for child in sequence.children
+        if child is not None
+    }
+    return len(kinds) > 1 and not kinds <= {(int, None), (float, None)}
+
+
+def _name_of(factory: Any) -> list[str] | None:
+    if isinstance(factory, Global):
+        return [factory.module, factory.qualname]
+    return factory and [factory.__module__, factory.__qualname__]
+
+
+def _split_object(value: Placeholder) -> Parts | None:
+    """An object that is only attributes, only entries, only items, or a named tuple."""
+    made_from = value.made_from
+    is_old_style = made_from is not None and made_from is not value.factory
+    args = () if is_old_style and value.args[1:] == (_OBJECT, None) else value.args
+    held = {"state": value.state, "entries": value.entries, "items": value.items, "args": args}
+    used = [name for name, part in held.items() if not (part is None or _is_empty(part))]
+    is_call = args and not value.is_new  # of a function, for all that we know
+    if made_from is None or value.kwargs or len(used) > 1 or is_call:
+        return None
+    if not value.is_new and not is_old_style and not used:
+        return None
+    how = "reconstructor" if is_old_style else "new" if value.is_new else "call"
+    holds = used[0] if used else "state"
+    header = {"type": "object", "class": _name_of(made_from), "made_by": how, "holds": holds}
+    if holds in ("items", "args"):
+        return Parts(header, None, held[holds])
+    if holds == "entries":
+        keys, children = zip(*value.entries, strict=True)
+        # No dict has checked these keys, so they may be anything.
+        are_keys = all(isinstance(key, str | bytes | int | float | None) for key in keys)
+        return Parts(header, keys, children) if are_keys else None
+    state = {} if value.state is None else value.state
+    return Parts(header, list(state), list(state.values())) if type(state) is dict else None
+
+
+def _is_empty(part: Any) -> bool:
+    return type(part) in (list, tuple) and not part
+
+
+def join(header: Header, keys: Sequence[Any] | None, children: Sequence[Any]) -> Any:
+    kind = header["type"]
+    if kind in _SEQUENCES:
+        return _SEQUENCES[kind](children)
+    if kind == "deque":
+        return deque(children, header["maxlen"])
+    if kind in ("objects", "strings"):
+        array = np.fromiter(children, object, len(children)).reshape(header.get("shape", -1))
+        return array if kind == "objects" else array.astype(np.dtypes.StringDType())
+    if kind == "object":
+        return _join_object(header, keys, children)
+    if kind == "masked":
+        return np.ma.MaskedArray(children[0], children[1], fill_value=children[2])
+    if kind not in (*_MAPPINGS, "defaultdict", "SimpleNamespace"):
+        return tables.join(header, keys, children)
+    entries = dict(zip(keys or (), children, strict=True))
+    if kind == "SimpleNamespace":
+        return types.SimpleNamespace(**entries)
+    if kind == "defaultdict":
+        factory = header["factory"] and Global(*header["factory"])
+        return defaultdict(factory and FACTORIES.get(factory.canonical, factory), entries)
+    made = entries if kind == "dict" else _MAPPINGS[kind](entries)
+    if "attributes" in header:
+        vars(made).update(from_literal(header["attributes"]))
+    return made
+
+
+def _join_object(
+    header: Header, keys: Sequence[Any] | None, children: Sequence[Any]
+) -> Placeholder:
+    kind = Global(*header["class"])
+    if header["made_by"] == "reconstructor":
+        made = Placeholder(Global(*names.RECONSTRUCTOR.split(".")), (kind, _OBJECT, None))
+    else:
+        made = Placeholder(kind, is_new=header["made_by"] == "new")
+    match header["holds"]:
+        case "items":
+            made.items = list(children)
+        case "args":
+            made.args = tuple(children)
+        case "entries":
+            made.entries = list(zip(keys or (), children, strict=True))
+        case _:
+            made.state = dict(zip(keys or (), children, strict=True)) or None
+    return made
+
+
+def to_literal(value: Any) -> Any:
+    """A small value, such as a key, as JSON. None if it cannot be."""
+    if type(value) in (str, int, bool):
+        return value
+    header = leaves.header_of(value)
+    if header is None:
+        parts = split(value)
+        if parts is None:
+            return None
+        keys = [to_literal(key) for key in parts.keys or ()]
+        children = [to_literal(child) for child in parts.children]
+        if any(literal is None for literal in keys + children):
+            return None
+        return parts.header | ({} if parts.keys is None else {"keys": keys}) | {"of": children}
+    if header["type"] == "array":
+        return header | {"shape": list(value.shape), "hex": value.tobytes().hex()}
+    if header["type"] == "scalar":
+        return header | {"hex": value.tobytes().hex()}
+    if header["type"] in leaves.BINARIES:
+        return header | {"hex": bytes(value).hex()}
+    return header if value is None else header | {"text": leaves.to_text(header, value)}
+
+
+def from_literal(literal: Any) -> Any:
+    if not isinstance(literal, dict):
+        return literal
+    kind = literal["type"]
+    if "of" in literal:
+        keys = [from_literal(key) for key in literal["keys"]] if "keys" in literal else None
+        return join(literal, keys, [from_literal(child) for child in literal["of"]])
+    if kind in ("array", "scalar"):
+        array = np.frombuffer(bytearray.fromhex(literal["hex"]), leaves.dtype_of(literal))
+        return leaves.in_class(literal, array.reshape(literal.get("shape", ())), False)
+    if kind in leaves.BINARIES:
+        return leaves.BINARIES[kind](bytes.fromhex(literal["hex"]))
+    if kind in leaves.NUMBERS:
+        return leaves.NUMBERS[kind](literal["text"])
+    return None if kind == "none" else leaves.from_text(literal, literal["text"])
+
+
+def key_text(key: Any) -> str:
+    """A key as part of a name or a path."""
+    return key.decode("utf-8", "backslashreplace") if isinstance(key, bytes) else str(key)
+
+
+def noun_of(value: Any) -> str:
+    if isinstance(value, Global):
+        return f"the class or function {value.name}"
+    if isinstance(value, Placeholder):
+        return f"an object made by {value.name}"
+    if isinstance(value, PersistentId):
+        return "a reference to data outside the file"
+    if isinstance(value, np.ndarray):
+        return f"an array of dtype {value.dtype}"
+    return f"a value of type {type(value).__name__}"

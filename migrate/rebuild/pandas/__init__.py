@@ -1,0 +1,1 @@
+"""Recipes for the values of old and new releases of pandas."""

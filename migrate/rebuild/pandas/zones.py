@@ -1,0 +1,80 @@
+"""The time zones of pandas values, from a pickle or from their name."""
+
+from __future__ import annotations
+
+import datetime
+import re
+import zoneinfo
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from fixdata.formats.pickles.values import Placeholder
+from fixdata.migrate.rebuild.context import RebuildContext
+from fixdata.migrate.rebuild.optional_libraries import (
+    UnsupportedError,
+    class_of,
+    pandas,
+    unsupported,
+)
+
+_DATEUTIL = "dateutil/"
+_known_keys = cache(zoneinfo.available_timezones)
+
+
+def _checked(key: str) -> str:
+    """Zone libraries treat a key as a path to open, or as a package to import."""
+    if key not in _known_keys():
+        raise UnsupportedError(f"the time zone {key[:60]!r}, which this system does not know")
+    return key
+
+
+def zone_named(name: str) -> Any:
+    if name == "UTC":
+        return datetime.UTC
+    if re.fullmatch(r"[+-]\d\d:\d\d(:\d\d)?", name):
+        return datetime.time.fromisoformat(f"00:00{name}").tzinfo
+    if name.startswith(_DATEUTIL):
+        return import_module("dateutil.tz").gettz(_checked(name.removeprefix(_DATEUTIL)))
+    return pandas().DatetimeTZDtype(tz=_checked(name)).tz
+
+
+def name_of_zone(zone: Any) -> str:
+    """Reads zones of the standard library, pytz and dateutil."""
+    if key := getattr(zone, "key", None) or getattr(zone, "zone", None):
+        return str(key)
+    if path := getattr(zone, "_filename", None):
+        return _name_of_file(path)
+    offset = zone.utcoffset(None)
+    if offset is None:
+        raise unsupported(zone)
+    return datetime.time(tzinfo=datetime.timezone(offset)).isoformat()[8:] if offset else "UTC"
+
+
+def _name_of_file(path: str) -> str:
+    return _DATEUTIL + path.rpartition("zoneinfo/")[2]
+
+
+def zone_of(context: RebuildContext, zone: Any) -> Any:
+    """A pytz zone goes by its name: pandas 2 makes it pytz's again, and pandas 3 zoneinfo's."""
+    if zone is None or isinstance(zone, datetime.tzinfo):
+        return zone
+    if not isinstance(zone, Placeholder):
+        return zone_named(context.text(zone))
+    maker = zone.factory
+    is_method = isinstance(maker, Placeholder) and maker.name == "builtins.getattr"
+    if class_of(maker.args[0] if is_method else maker, "zoneinfo"):
+        return zoneinfo.ZoneInfo(_checked(context.text(zone.args[0])))
+    match class_of(zone, "pytz") or class_of(zone, "dateutil"):
+        case "_UTC" | "tzutc":
+            return datetime.UTC
+        case "_p":
+            return zone_named(context.text(zone.args[0]))
+        case "FixedOffset":
+            return datetime.timezone(datetime.timedelta(minutes=zone.args[0]))
+        case "tzoffset":
+            return datetime.timezone(context.fields(zone.state)["_offset"])
+        case "tzfile":
+            path = context.fields(zone.state)["_filename"] if zone.state else zone.args[0]
+            return zone_named(_name_of_file(context.text(path)))
+    raise unsupported(zone)

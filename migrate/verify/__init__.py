@@ -1,0 +1,1 @@
+"""Reads each output back, and compares it with its source."""

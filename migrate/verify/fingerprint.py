@@ -1,0 +1,75 @@
+"""A digest of a value, by which two large ones are compared without both being in memory.
+
+Equal digests mean equal values. Unequal ones mean nothing, since a set has no order, say:
+`compare.py` decides then.
+"""
+
+from __future__ import annotations
+
+import pickle
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from fixdata.core.limits import c_can_recurse
+from fixdata.formats.pickles.values import Global, Placeholder
+from fixdata.migrate.columns import tables
+from fixdata.migrate.rebuild.numpy.mapped import chunks
+from fixdata.migrate.verify.compare import parts_of_placeholder
+
+
+class _TooLongError(Exception):
+    pass
+
+
+class _Described:
+    """Marks a description, so that no value of a file can pass for one."""
+
+
+class _Digest:
+    def __init__(self, most_bytes: int) -> None:
+        import hashlib
+
+        self.hash, self._left = hashlib.sha256(), most_bytes
+
+    def write(self, data: bytes) -> None:
+        self._left -= len(data)
+        if self._left < 0:
+            raise _TooLongError
+        self.hash.update(data)
+
+
+class _Describer(pickle.Pickler):
+    def __init__(self, structure: _Digest, data: _Digest) -> None:
+        super().__init__(structure, 4)
+        self._data, self.fast = data, True  # without a memo, so that sharing does not show
+        self._name_of = cache(repr)
+
+    def reducer_override(self, value: Any) -> Any:
+        described: Any
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            if isinstance(value, np.ma.MaskedArray):
+                return NotImplemented
+            for chunk in chunks(np.asarray(value)):
+                self._data.write(chunk)
+            described = self._name_of(value.dtype), value.shape
+        elif type(value) is Global:
+            described = value.canonical
+        elif type(value) is Placeholder:
+            described = parts_of_placeholder(value)
+        elif (described := tables.traits(value)) is None:
+            return NotImplemented
+        return _Described, (type(value).__name__, described)
+
+
+def fingerprint(value: Any, most_bytes: int) -> bytes | None:
+    """None for a value with cycles, or one that shared parts make longer than `most_bytes`."""
+    if not c_can_recurse():
+        return None
+    structure, data = _Digest(most_bytes), _Digest(most_bytes)
+    try:
+        _Describer(structure, data).dump(value)
+    except (_TooLongError, ValueError, TypeError, RecursionError, pickle.PicklingError):
+        return None
+    return structure.hash.digest() + data.hash.digest()

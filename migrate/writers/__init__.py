@@ -1,0 +1,1 @@
+"""Writes values to a file. `table.py` names the module for each target."""

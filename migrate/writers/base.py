@@ -1,0 +1,118 @@
+"""What the targets have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO, Any
+
+from fixdata.core.errors import LossError
+from fixdata.migrate import schema
+from fixdata.migrate.columns import fields, grouping
+from fixdata.migrate.columns.batches import BATCH_BYTES, Batch, packed
+from fixdata.migrate.columns.leaves import Header
+from fixdata.migrate.columns.loss import Losses
+from fixdata.migrate.columns.parts import LIST
+from fixdata.migrate.columns.tree_size import check_is_tree, in_runs
+from fixdata.migrate.contents import Contents, of_records
+from fixdata.migrate.options import Reading, Writing
+from fixdata.migrate.writers.batch_cache import BatchCache
+
+
+@dataclass
+class Target(ABC):
+    contents: Contents
+    writing: Writing
+    losses: Losses
+
+
+class ValueTarget(Target):
+    @abstractmethod
+    def write(self, file: IO[bytes], value: Any) -> Header | None:
+        """Gives the schema, if one is needed and the file has no place for it."""
+
+
+class RecordTarget(Target):
+    sidecar: Header | None = None
+
+    def records(self) -> Iterator[Any]:
+        return self.contents.records()
+
+    @abstractmethod
+    def size_of(self, record: Any) -> int:
+        """Before compression."""
+
+    @abstractmethod
+    def write(self, file: IO[bytes], records: Iterable[Any]) -> None: ...
+
+    def batches(self) -> Iterator[Batch]:
+        return self.contents.batches() or self._packed(self.contents.records())
+
+    def _packed(self, records: Iterable[Any]) -> Iterator[Batch]:
+        return map(packed, in_runs(records, BATCH_BYTES, self.losses))
+
+    def _first_pass(self) -> Iterator[Batch]:
+        return self.batches()
+
+    def _infer(self, holds_mixed: bool = False) -> fields.Field:
+        if not self.contents.is_lazy:
+            check_is_tree(self.contents.value(), self.losses)
+        form = fields.infer(self._first_pass(), self.losses, holds_mixed)
+        if not form.seen:
+            raise no_records(self.writing)
+        if form.problem:  # leaving it out would leave nothing
+            raise self.losses.refuse(form.path, form.problem)
+        return form
+
+    def _schema(self, form: fields.Field, is_plain: bool) -> Header | None:
+        group = self.contents.grouping()
+        if self.writing.shard_size and group != grouping.STREAM:
+            group = LIST  # each shard must open on its own
+        if is_plain and group == LIST:
+            return None
+        return schema.new(self.writing.to, records=group, record=form.to_json())
+
+
+class BatchTarget(RecordTarget):
+    """Its files are written, and read back, as columns."""
+
+    _cache: BatchCache | None = None
+
+    def batches(self) -> Iterator[Batch]:
+        return iter(self._cache) if self._cache else super().batches()
+
+    def _first_pass(self) -> Iterator[Batch]:
+        is_lazy, as_columns = self.contents.is_lazy, self.contents.batches()
+        # Columns are as quickly read from the source again as from another file.
+        cache = BatchCache(has_values=not is_lazy, spills=is_lazy and as_columns is None)
+        for batch in as_columns or self.batches():
+            cache.add(batch)
+            yield batch
+        self._cache = cache if cache.has_all else None
+
+    @abstractmethod
+    def write_batches(self, file: IO[bytes], batches: Iterable[Batch]) -> None: ...
+
+    def write(self, file: IO[bytes], records: Iterable[Any]) -> None:
+        self.write_batches(file, self._packed(records))
+
+
+def no_records(writing: Writing) -> LossError:
+    return LossError(f"There are no records to write as {writing.to}. --to pickle keeps the value.")
+
+
+def restored(
+    stored: Header, records_of: Callable[[fields.Field], Iterable[Any]], reading: Reading
+) -> Contents:
+    """The contents of a file with a schema."""
+    with schema.fitting():
+        form, group = fields.Field.from_json(stored["record"]), dict(stored["records"])
+
+    def records() -> Iterator[Any]:
+        with schema.fitting():
+            yield from records_of(form)
+
+    contents = of_records(records, group, reading.for_caller)
+    contents.value = schema.fitting()(contents.value)
+    return contents

@@ -1,0 +1,43 @@
+"""Rebuilds an npz archive from what is whole in it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fixdata.core.errors import DamagedError
+from fixdata.core.words import listed
+from fixdata.formats import npy, npz
+from fixdata.formats.archives.zip_writer import archive_of, new_member
+from fixdata.repair.result import Repaired, RepairOptions, nothing_to_keep
+from fixdata.repair.streams import repair_arrays
+
+
+def repair_npz(found: npz.Members, choices: RepairOptions) -> Repaired:
+    limit = (
+        found.gaps[0].start if choices.stop_at_damage and found.gaps else found.archive.source.size
+    )
+    members = [member for member in found.whole if member.start <= limit]
+    lost = [*found.lost, *(npz.key_of(member) for member in found.whole if member.start > limit)]
+    partial, warnings = [], []
+    for member in found.flawed:
+        key = npz.key_of(member)
+        try:
+            if member.start > limit:
+                raise nothing_to_keep()
+            one = repair_arrays(npy.survey(member.open()), choices, key)
+        except DamagedError:
+            lost.append(key)
+            continue
+        members.append(
+            replace(new_member(member.name, one.source, member.method), start=member.start)
+        )
+        partial += one.partial
+        warnings += one.warnings
+        if member.cut:
+            warnings.append(f"The cut took the checksum of {key}, so its values cannot be checked.")
+    if not any(member.name.endswith(npz.SUFFIX) for member in members):
+        raise nothing_to_keep("no row of an array is complete")
+    if lost:
+        warnings.append(f"Left out, because they are damaged: {listed(lost, 50)}.")
+    members.sort(key=lambda member: member.start)
+    return Repaired(archive_of(members), len(members), "array", found.gaps, partial, warnings)

@@ -1,0 +1,86 @@
+"""Shortens a cut array inside a pickle to its whole rows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fixdata.core.words import counted
+from fixdata.formats.dtypes import ArrayLayout
+from fixdata.formats.pickles import bytes_value
+from fixdata.formats.pickles.inline import InlineArray
+from fixdata.formats.pickles.opcodes import BY_CODE, CODE, Argument
+from fixdata.formats.pickles.open_containers import Open, Role
+from fixdata.formats.pickles.view import View
+from fixdata.formats.pickles.walk import Entry
+from fixdata.repair.pickles.closed import Closed, holding, subject
+
+_WORTH_MENTIONING = 1 << 16
+
+
+def of_numbers(
+    view: View, data: Open, layout: ArrayLayout, shape: Entry, path: str
+) -> Closed | None:
+    if data.role is Role.CALL and data.head is not None:
+        torn = bytes_value.encoded_after(view.walk, data.head)
+    else:
+        torn = bytes_value.starting_at(view.walk, view.walk.position)
+    if torn is None:
+        return None
+    contents = torn.contents()
+    rows = min(layout.rows, layout.rows_in(contents.size))
+    closed = holding(view.walk, torn, contents.slice(0, layout.with_rows(rows).nbytes))
+    return with_rows(view, closed, layout, rows, shape, path)
+
+
+def of_objects(
+    view: View, data: Open, items: Entry, layout: ArrayLayout, shape: Entry, path: str
+) -> Closed | None:
+    rows = min(layout.rows, data.finished // max(layout.row_items, 1))
+    count = rows * layout.row_items
+    if count > items.count:
+        last, is_marked = data.members[count - items.count - 1], data.marked
+    elif count:
+        last, is_marked = view.items(items, count)[-1], view.walk.protocol > 0
+    else:
+        return None
+    ending = CODE["APPENDS" if is_marked else "APPEND"]
+    return with_rows(view, Closed(last.end, rows, tail=(ending,)), layout, rows, shape, path)
+
+
+def of_inline_array(view: View, array: InlineArray, path: str) -> Closed | None:
+    rows = array.layout.rows_in(view.walk.limit - array.start)
+    closed = Closed(array.start + array.layout.with_rows(rows).nbytes, rows)
+    return with_rows(view, closed, array.layout, rows, array.shape, path)
+
+
+def buffered_array(view: View, arguments: Open, obstacles: list[str]) -> Closed | None:
+    members = arguments.members
+    if len(members) == 4 and view.atom(members[3]) in ("C", "F"):
+        return Closed(members[3].end, 1, "array", (CODE["TUPLE"], CODE["REDUCE"]))
+    data = bytes_value.starting_at(view.walk, members[0].start if members else view.walk.position)
+    if data is not None and data.argument.size >= _WORTH_MENTIONING:
+        obstacles.append(
+            "protocol 5 writes an array's dtype and shape after its data, and they are lost. "
+            f"If you know them, its {data.argument.size:,} raw bytes start at byte "
+            f"{data.at + 1 + data.opcode.width:,}, for numpy.frombuffer"
+        )
+    return None
+
+
+def with_rows(
+    view: View, closed: Closed, layout: ArrayLayout, rows: int, shape: Entry, path: str
+) -> Closed | None:
+    if not rows or shape.is_reference or not layout.shape:
+        return None
+    size = view.items(shape, len(layout.shape))[layout.outer_axis]
+    if size.is_reference:
+        return None
+    code, start, end = view.span(size)
+    # The same width as before, so that no frame length or alignment changes.
+    is_line = BY_CODE[code].argument is Argument.LINES
+    number = b"%d" % rows if is_line else rows.to_bytes(end - start, "little")
+    closed = replace(closed, kept=rows, noun=layout.row_noun, edits=((start, end, number),))
+    if rows == layout.rows:
+        return closed
+    warning = f"{subject(path)} keeps {rows:,} of its {counted(layout.rows, layout.row_noun)}."
+    return replace(closed, of_records=True).inside(path, warning)

@@ -1,0 +1,31 @@
+"""What a repair is asked for, and what it gives."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from fixdata.core.errors import DamagedError
+from fixdata.core.report import Gap
+from fixdata.core.source import Source
+
+WHOLE_VALUE = "/"  # the path of the outermost container
+
+
+@dataclass(frozen=True)
+class RepairOptions:
+    stop_at_damage: bool = False
+    keep_partial: bool = False
+
+
+@dataclass
+class Repaired:
+    source: Source  # a valid file, before compression
+    kept: int
+    noun: str  # what `kept` counts
+    damage: list[Gap]
+    partial: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def nothing_to_keep(why: str = "no item in it is complete") -> DamagedError:
+    return DamagedError(f"Nothing can be kept: {why}.")

@@ -1,0 +1,175 @@
+"""Repairs a torch checkpoint: a tensor whose storage is lost is left out and named."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any
+
+from fixdata.core.limits import check_depth
+from fixdata.core.source import Joined, Memory, Source
+from fixdata.core.words import child_path, counted, listed
+from fixdata.formats import torch
+from fixdata.formats.archives.zip_writer import archive_of, new_member, with_crc
+from fixdata.formats.pickles import stream
+from fixdata.formats.pickles.decode import Builder, Decoder
+from fixdata.formats.pickles.encode import InertPickler
+from fixdata.formats.pickles.values import PersistentId, Placeholder
+from fixdata.formats.torch import Checkpoint
+from fixdata.repair.result import WHOLE_VALUE, Repaired, RepairOptions, nothing_to_keep
+from fixdata.repair.streams import repair_pickles
+
+_LOST = object()
+# These let torch compute offsets from its own writer's layout, or describe the file as it was.
+_STALE_RECORDS = ("data.pkl", ".format_version", ".data/serialization_id")
+
+
+class _Pruner:
+    def __init__(self, whole: set[str], keep_partial: bool = False) -> None:
+        self._whole, self._keep_partial = whole, keep_partial
+        self._results: dict[int, tuple[Any, Any]] = {}
+        self.lost: list[str] = []
+        self.partial: dict[str, None] = {}
+
+    def prune(self, value: Any, path: str, depth: int = 0) -> Any:
+        """The value without its lost parts; _LOST if it cannot exist without them."""
+        if type(value) not in (list, tuple, dict, Placeholder, PersistentId):
+            return value
+        if id(value) not in self._results:
+            check_depth(depth)
+            self._results[id(value)] = value, value
+            self._results[id(value)] = value, self._pruned(value, path, depth + 1)
+        return self._results[id(value)][1]
+
+    def _pruned(self, value: Any, path: str, depth: int) -> Any:
+        if isinstance(value, PersistentId):
+            storage = torch.storage_of(value.key)
+            if storage is not None and storage.key not in self._whole:
+                return _LOST
+        elif isinstance(value, tuple):
+            # Members are known by their place, so None holds that of a lost one.
+            kept = dict(self._pairs(enumerate(value), path, depth))
+            members = tuple(kept.get(at) for at in range(max(kept, default=-1) + 1))
+            return members if members or not value else _LOST
+        elif isinstance(value, list):
+            value[:] = [item for _, item in self._pairs(enumerate(value), path, depth, True)]
+        elif isinstance(value, dict):
+            are_numbered = all(type(key) is int for key in value)  # as an optimizer's state is
+            pairs = self._pairs(value.items(), path, depth, are_numbered)
+            value.clear()
+            value.update(pairs)
+        elif self._lacks_an_argument(value.args, path, depth):
+            return _LOST
+        else:
+            value.items = [
+                item for _, item in self._pairs(enumerate(value.items), path, depth, True)
+            ]
+            value.entries = self._pairs(value.entries, path, depth)
+            value.state = self.prune(value.state, path, depth)
+            return _LOST if value.state is _LOST else value
+        return value
+
+    def _lacks_an_argument(self, args: tuple[Any, ...], path: str, depth: int) -> bool:
+        check_depth(depth)
+        for argument in args:
+            if type(argument) is list and argument and all(_is_pair(item) for item in argument):
+                # Python 2 gives an OrderedDict its entries as one list of [key, value] lists.
+                argument[:] = [list(pair) for pair in self._pairs(argument, path, depth)]
+            elif type(argument) is tuple:
+                if self._lacks_an_argument(argument, path, depth + 1):
+                    return True
+            elif self.prune(argument, path, depth) is _LOST:
+                return True
+        return False
+
+    def _pairs(
+        self, pairs: Any, path: str, depth: int, are_records: bool = False
+    ) -> list[tuple[Any, Any]]:
+        kept: list[tuple[Any, Any]] = []
+        incomplete = {}
+        for key, item in pairs:
+            place = child_path(path, torch.text(key) if isinstance(key, str | bytes | int) else "?")
+            losses = len(self.lost)
+            item = self.prune(item, place, depth)
+            if item is _LOST:
+                self.lost.append(place)
+                self.partial[path or WHOLE_VALUE] = None
+                continue
+            if len(self.lost) > losses:
+                incomplete[len(kept)] = place
+            kept.append((key, item))
+        if not are_records or self._keep_partial or not 0 < len(incomplete) < len(kept):
+            return kept
+        dropped = set(incomplete.values())
+        self.partial = {
+            place: None for place in self.partial if dropped.isdisjoint(_and_parents(place))
+        }
+        self.partial[path or WHOLE_VALUE] = None
+        return [pair for at, pair in enumerate(kept) if at not in incomplete]
+
+
+def _and_parents(path: str) -> Iterator[str]:
+    return accumulate(path.split("/"), child_path)
+
+
+def _is_pair(item: object) -> bool:
+    return type(item) is list and len(item) == 2
+
+
+def _dumped(value: Any, protocol: int) -> bytes:
+    buffer = io.BytesIO()
+    InertPickler(buffer, protocol).dump(value)
+    return buffer.getvalue()
+
+
+def repair_checkpoint(found: Checkpoint, choices: RepairOptions) -> Repaired:
+    if found.is_script:
+        raise nothing_to_keep("a TorchScript model does not load with parts missing")
+    if found.pickles.first is None and found.pickles.first_broken is None:
+        raise nothing_to_keep("the pickle that names and shapes the tensors is lost")
+    value_bytes = repair_pickles(found.pickles, choices)
+    whole = set(found.data)
+    if choices.stop_at_damage and found.archive and found.gaps:
+        later = [member for member in found.archive.members if member.start > found.gaps[0].start]
+        whole -= {member.name.removeprefix(f"{found.folder}data/") for member in later}
+    pruner = _Pruner(whole, choices.keep_partial)
+    value = pruner.prune(Decoder(value_bytes.source, Builder()).load(0), "")
+    if value is _LOST:
+        raise nothing_to_keep("no tensor's data is complete")
+    body = Memory(_dumped(value, found.pickles.protocol)) if pruner.lost else value_bytes.source
+    keys = list(torch.storages_named_in(stream.survey(body)))
+    is_empty = not (value.entries or value.state) if isinstance(value, Placeholder) else not value
+    if is_empty and not keys:
+        raise nothing_to_keep("no tensor's data is complete")
+    if not whole.issuperset(keys):
+        raise nothing_to_keep("a lost tensor is in a place from which it cannot be left out")
+
+    rebuilt = _zip(found, body, keys) if found.archive else _legacy(found, body, sorted(keys))
+    warnings = value_bytes.warnings
+    if pruner.lost:
+        warnings.append(
+            f"{counted(len(pruner.lost), 'tensor')} left out, because the data is lost: "
+            f"{listed(pruner.lost, 1000)}. load_state_dict will need strict=False."
+        )
+    partial = list(dict.fromkeys([*value_bytes.partial, *pruner.partial]))
+    return Repaired(rebuilt, len(keys), "tensor", found.gaps, partial, warnings)
+
+
+def _zip(found: Checkpoint, body: Source, keys: list[str]) -> Source:
+    folder = found.folder
+    members = [new_member(f"{folder}data.pkl", body)]
+    members += [new_member(f"{folder}data/{key}", found.data[key]) for key in keys]
+    others = {member.name.removeprefix(folder): member for member in found.whole}
+    members += [with_crc(member) for name, member in others.items() if name not in _STALE_RECORDS]
+    if not others.keys() & {"version", ".data/version"}:  # it comes last, so a cut loses it
+        members.append(new_member(f"{folder}version", Memory(b"3\n")))
+    return archive_of(members)
+
+
+def _legacy(found: Checkpoint, body: Source, keys: list[str]) -> Source:
+    listing = _dumped(keys, found.pickles.protocol)
+    pieces: list[Source | bytes] = [found.source.slice(0, found.preamble_end), body, listing]
+    for key in keys:
+        pieces += [found.storages[key].count.to_bytes(8, "little"), found.data[key]]
+    return Joined(pieces)
