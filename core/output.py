@@ -13,6 +13,7 @@ from typing import IO, TYPE_CHECKING
 
 from fixdata.core import filesystem
 from fixdata.core.errors import OutputError
+from fixdata.core.paths import FILE, TEMPORARY_SUFFIX, is_remote, is_web, local_path
 from fixdata.core.source import File, Source
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 if sys.platform != "win32":
     import fcntl
 
-TEMPORARY_SUFFIX = ".fixdata-tmp"
 _SYNCED_ASIDE = 1 << 23
 
 
@@ -33,18 +33,18 @@ def cannot_write(path: str, error: OSError) -> OutputError:
     return OutputError(f"Cannot write {path}: {error.strerror or error}.")
 
 
-def kind_of_output(path: str) -> str | None:
-    if filesystem.is_web(path):
+def output_file_type(path: str) -> str | None:
+    if is_web(path):
         raise OutputError(f"Cannot write {path}: A web address can only be read.")
     try:
-        return filesystem.kind(path)
+        return filesystem.file_type(path)
     except OSError as error:
         raise cannot_write(path, error) from error
 
 
 def temporary_name(path: str) -> str:
     """The same in every run, so that the next run clears what a killed one left."""
-    folder, name = os.path.split(filesystem.plain(path))
+    folder, name = os.path.split(local_path(path))
     tag = zlib.crc32(os.fsencode(name))
     return os.path.join(folder, f".{name[:40]}.{tag:08x}{TEMPORARY_SUFFIX}")
 
@@ -55,19 +55,21 @@ class Guard:
 
     force: bool = False
     is_input: Callable[[str], bool] = _never
-    is_own: Callable[[str], bool] = _never  # written by a lost attempt at this very task
+    is_from_lost_attempt: Callable[[str], bool] = (
+        _never  # written by a lost attempt at this very task
+    )
 
     def check(self, path: str) -> None:
-        kind = kind_of_output(path)
+        kind = output_file_type(path)
         if kind is None:
             return
         if self.is_input(path):
             raise OutputError(
                 f"{path} is an input, and inputs are never changed. Name another output with -o."
             )
-        if kind != filesystem.FILE and filesystem.identity(path):  # a broken link has none
+        if kind != FILE and filesystem.identity(path):  # a broken link has none
             raise OutputError(f"{path} exists and is not a regular file. Choose another -o.")
-        if not self.force and not self.is_own(path):
+        if not self.force and not self.is_from_lost_attempt(path):
             raise OutputError(f"{path} exists. Add --force to replace it, or choose another -o.")
 
     def protecting(self, *paths: str) -> Guard:
@@ -85,7 +87,7 @@ class Draft:
         self.temporary: str | None = None
         self.file: IO[bytes]
         self._syncing: Future[None] | None = None
-        if filesystem.is_remote(path):
+        if is_remote(path):
             import tempfile
 
             # It has no name, so not even `kill -9` leaves it behind.
@@ -95,7 +97,7 @@ class Draft:
         os.makedirs(os.path.dirname(self.temporary) or ".", exist_ok=True)
         while guard.is_input(self.temporary):  # someone is rescuing what a killed run left
             self.temporary += TEMPORARY_SUFFIX
-        _clear_abandoned(self.temporary, path, wait=guard.is_own(path))
+        _clear_abandoned(self.temporary, path, wait=guard.is_from_lost_attempt(path))
         self.file = open(self.temporary, "x+b")  # noqa: SIM115 - closed by Outputs
         _hold(self.file)
 
@@ -168,25 +170,25 @@ class Outputs:
             self._current = draft.path
             draft.wait_for_disk()
             self._guard.check(draft.path)
-        if self._drafts and filesystem.is_remote(self._drafts[0].path):
+        if self._drafts and is_remote(self._drafts[0].path):
             from fixdata.core import upload
 
             self._current = self._drafts[0].path
-            upload.publish(self._drafts[::-1], self._retired)
+            upload.publish([(one.path, one.file) for one in self._drafts[::-1]], self._retired)
         else:
             self._rename()
 
     def _rename(self) -> None:
-        folders = {os.path.dirname(filesystem.plain(draft.path)) or "." for draft in self._drafts}
+        folders = {os.path.dirname(local_path(draft.path)) or "." for draft in self._drafts}
         for path in self._retired:
-            os.unlink(filesystem.plain(path))
+            os.unlink(local_path(path))
         while self._drafts:
             draft = self._drafts[-1]
             self._current = draft.path
             if sys.platform == "win32":  # an open file cannot be renamed there
                 draft.file.close()
             assert draft.temporary
-            os.replace(draft.temporary, filesystem.plain(draft.path))
+            os.replace(draft.temporary, local_path(draft.path))
             self._drafts.pop().file.close()
         for folder in folders:
             with suppress(OSError), _opened(folder) as descriptor:  # not every system can

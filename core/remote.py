@@ -12,8 +12,9 @@ from typing import Any
 
 import fsspec
 
-from fixdata.core import filesystem, progress
+from fixdata.core import progress
 from fixdata.core.errors import InputError
+from fixdata.core.paths import FILE, FOLDER, OTHER, is_web
 from fixdata.core.source import WINDOW, Source, spool
 from fixdata.core.words import shortened
 
@@ -23,7 +24,7 @@ _MISSING = os.strerror(errno.ENOENT)
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def as_os_errors() -> Iterator[None]:
     try:
         yield
     except (MemoryError, RecursionError):
@@ -72,7 +73,7 @@ class Remote:
         self._url, self._backend = url, _backend(url)
         names = self._backend.protocol
         self.protocol: str = names if isinstance(names, str) else names[0]
-        with explained():
+        with as_os_errors():
             self.path: str = self._backend._strip_protocol(url)
 
     @property
@@ -88,35 +89,35 @@ class Remote:
         return f"{self.protocol}:{posixpath.normpath('/' + path.lstrip('/'))}"
 
     def _details(self) -> dict[str, Any]:
-        with explained():
+        with as_os_errors():
             return dict(self.store.info(self.path))
 
-    def kind(self) -> str | None:
+    def file_type(self) -> str | None:
         try:
-            return _kind(self._details())
+            return _file_type(self._details())
         except FileNotFoundError:
             return None
 
     def modified(self) -> float:
-        with explained():
+        with as_os_errors():
             return float(self.store.modified(self.path).timestamp())
 
     def listing(self) -> Iterator[tuple[str, str]]:
-        with explained():
+        with as_os_errors():
             entries = self.store.ls(self.path, detail=True)
         for entry in entries:
             folder, _, name = entry["name"].rpartition("/")
             # A store may list the folder itself, and a key may hold any text at all.
             is_inside = folder.strip("/") == self.path.strip("/")
             if is_inside and name not in ("", ".", ".."):
-                yield name, _kind(entry)
+                yield name, _file_type(entry)
 
     def pieces(self, most: int | None = None) -> Generator[bytes]:
         """The file from its start, or its first `most` bytes."""
         # A web server need not serve ranges, so it is read as one stream.
-        options = {"block_size": 0} if filesystem.is_web(self._url) else {"cache_type": "none"}
+        options = {"block_size": 0} if is_web(self._url) else {"cache_type": "none"}
         position = 0
-        with explained(), self.store.open(self.path, "rb", **options) as file:
+        with as_os_errors(), self.store.open(self.path, "rb", **options) as file:
             while piece := file.read(_PIECE if most is None else most - position):
                 position += len(piece)
                 yield piece
@@ -126,7 +127,7 @@ class Remote:
     def fetch(self, head_only: bool) -> Source:
         details = self._details()
         size = details.get("size")
-        if _kind(details) == filesystem.FOLDER:
+        if _file_type(details) == FOLDER:
             raise InputError("This is a folder, not a regular file.")
         is_partial = head_only and size is not None and size > WINDOW
         source = spool(self._arriving(size, WINDOW if is_partial else None))
@@ -150,10 +151,8 @@ class Remote:
             raise InputError(f"Cannot read byte {position:,}: {error.strerror}.") from error
 
 
-def _kind(details: dict[str, Any]) -> str:
-    return {"file": filesystem.FILE, "directory": filesystem.FOLDER}.get(
-        details["type"], filesystem.OTHER
-    )
+def _file_type(details: dict[str, Any]) -> str:
+    return {"file": FILE, "directory": FOLDER}.get(details["type"], OTHER)
 
 
 class _Head(Source):

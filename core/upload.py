@@ -7,10 +7,12 @@ import posixpath
 import uuid
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from typing import IO
 
-from fixdata.core import filesystem, progress
-from fixdata.core.output import TEMPORARY_SUFFIX, Draft
-from fixdata.core.remote import Remote, explained
+from fixdata.core import progress
+from fixdata.core.paths import TEMPORARY_SUFFIX, split_path
+from fixdata.core.remote import Remote, as_os_errors
+from fixdata.core.source import File
 
 # In these an object appears only when its upload is complete, and folders need no making.
 _OBJECT_STORES = ("s3", "gs", "gcs", "abfs", "az", "oss", "oci")
@@ -18,9 +20,9 @@ _OBJECT_STORES = ("s3", "gs", "gcs", "abfs", "az", "oss", "oci")
 _PUT_OPTIONS = {"s3": {"chunksize": 8 << 20, "max_concurrency": 4}}
 
 
-def publish(drafts: Sequence[Draft], retired: Sequence[str]) -> None:
+def publish(drafts: Sequence[tuple[str, IO[bytes]]], retired: Sequence[str]) -> None:
     """Names the drafts in order. A failure takes back those that replaced nothing."""
-    uploads = [_Upload(draft) for draft in drafts]
+    uploads = [_Upload(url, file) for url, file in drafts]
     # Old files that belong together are not touched until all the new ones have arrived.
     is_delicate = bool(retired) or (len(uploads) > 1 and not all(one.is_new for one in uploads))
     try:
@@ -39,21 +41,21 @@ def publish(drafts: Sequence[Draft], retired: Sequence[str]) -> None:
 
 
 def _remove(place: Remote) -> None:
-    with suppress(FileNotFoundError), explained():
+    with suppress(FileNotFoundError), as_os_errors():
         place.store.rm_file(place.path)
 
 
 class _Upload:
-    def __init__(self, draft: Draft) -> None:
-        self._draft, self._final = draft, Remote(draft.path)
+    def __init__(self, url: str, file: IO[bytes]) -> None:
+        self._url, self._file, self._final = url, file, Remote(url)
         self.is_object = self._final.protocol in _OBJECT_STORES
-        self.is_new = self._final.kind() is None
+        self.is_new = self._final.file_type() is None
         self._staged: Remote | None = None
         self._is_named = False
 
     def stage(self) -> None:
         name = f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}"
-        self._staged = Remote(posixpath.join(filesystem.split(self._draft.path)[0], name))
+        self._staged = Remote(posixpath.join(split_path(self._url)[0], name))
         self._put(self._staged)
         self._check(self._staged)
 
@@ -64,7 +66,7 @@ class _Upload:
             self._is_named = True
             self._check(final)
             return
-        with explained():
+        with as_os_errors():
             # An object store's `mv` is these two steps, but reads its arguments as globs.
             (final.store.cp_file if self.is_object else final.store.mv)(staged.path, final.path)
         self._is_named = True
@@ -79,15 +81,15 @@ class _Upload:
             _remove(self._final)
 
     def _put(self, place: Remote) -> None:
-        file, options = self._draft.file, _PUT_OPTIONS.get(place.protocol, {})
+        file, options = self._file, _PUT_OPTIONS.get(place.protocol, {})
         file.seek(0)
-        with explained():
+        with as_os_errors():
             if not self.is_object:
                 place.store.makedirs(posixpath.dirname(place.path), exist_ok=True)
             place.store.put_file(f"/dev/fd/{file.fileno()}", place.path, **options)
 
     def _check(self, place: Remote) -> None:
-        sent, position = self._draft.finish(), 0
+        sent, position = File(self._file), 0
         with progress.stage("checking the upload"), closing(place.pieces()) as pieces:
             for piece in pieces:
                 if piece != sent.read(position, len(piece)):

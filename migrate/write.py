@@ -10,11 +10,12 @@ from importlib import import_module
 from itertools import groupby, zip_longest
 from typing import IO, Any, cast
 
-from fixdata.core import filesystem, progress
+from fixdata.core import progress
 from fixdata.core.compression import CODECS, Packer
 from fixdata.core.errors import InputError, OutputError
 from fixdata.core.limits import FREE_GROWTH
 from fixdata.core.output import Draft, Outputs
+from fixdata.core.paths import split_path
 from fixdata.core.source import Joined
 from fixdata.core.words import child_path
 from fixdata.formats import extensions
@@ -74,7 +75,7 @@ def _target(contents: Contents, writing: Writing, losses: Losses) -> ValueTarget
 
 
 def shard_path(path: str, index: int, total: int | str) -> str:
-    folder, name = filesystem.split(path)
+    folder, name = split_path(path)
     stem, extension, packing = extensions.split_name(name)
     return os.path.join(folder, f"{stem}-{index:05d}-of-{total:0>5}{extension}{packing}")
 

@@ -6,8 +6,8 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from fixdata.core import filesystem
 from fixdata.core.limits import NUMPY_MAX_HEADER
+from fixdata.core.paths import split_for_output
 from fixdata.core.words import counted, listed
 from fixdata.formats import extensions
 from fixdata.sniff.finding import Finding
@@ -42,7 +42,7 @@ def command(verb: str, path: str, *options: str) -> str:
 
 
 def migrate_command(path: str, extension: str, *options: str) -> str:
-    folder, name = filesystem.home_of(path)
+    folder, name = split_for_output(path)
     output = os.path.join(folder, f"{extensions.split_name(name)[0].lstrip('-')}.new{extension}")
     return command("migrate", path, "-o", output, *options)
 

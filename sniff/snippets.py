@@ -6,8 +6,8 @@ import re
 from textwrap import indent
 from typing import TYPE_CHECKING
 
-from fixdata.core import filesystem
 from fixdata.core.limits import NUMPY_MAX_HEADER
+from fixdata.core.paths import is_remote, local_path
 from fixdata.sniff.finding import Finding
 from fixdata.sniff.needs import Needs, is_installed
 
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
 
 def load_with(found: Finding, path: str, needs: Needs, sample: Payloads | None) -> str | None:
-    path = filesystem.plain(path)
+    path = local_path(path)
     own = f"import fixdata\ndata = fixdata.load({path!r}{', salvage=True' * found.is_damaged})"
-    if not filesystem.is_remote(path):
+    if not is_remote(path):
         return _lines(found, repr(path), own, needs, sample)
     lines = _lines(found, "path", own, needs, sample)
     if lines in (None, own):

@@ -14,7 +14,7 @@ from fixdata.batch.worker import TURN_SECONDS, Order
 from fixdata.core.output import Guard, cannot_write
 from fixdata.core.report import Report
 from fixdata.jobs.job import Settings, Task
-from fixdata.jobs.output_files import names_at_stake
+from fixdata.jobs.output_files import replaceable_paths
 
 _LARGEST_SHARE = 128
 _MOST_WAITING = 4096  # reports behind a slow file
@@ -82,7 +82,7 @@ def _briefed(tasks: Iterable[Task], guard: Guard, is_sharded: bool) -> Iterator[
     for task in tasks:
         if (output := task.output) is not None and not task.failure:
             try:
-                if names := tuple(filter(guard.is_input, names_at_stake(output, is_sharded))):
+                if names := tuple(filter(guard.is_input, replaceable_paths(output, is_sharded))):
                     task = replace(task, protected=names)
             except OSError as error:
                 task = replace(task, failure=cannot_write(output, error))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fixdata.batch.naming import GLOB, MAGIC, Argument
 from fixdata.core import filesystem
 from fixdata.core.errors import Error, InputError
-from fixdata.core.output import TEMPORARY_SUFFIX
+from fixdata.core.paths import FILE, FOLDER, TEMPORARY_SUFFIX, is_remote, local_path, split_path
 from fixdata.jobs.job import Task
 
 _NUMBER = re.compile("[0-9]+")
@@ -39,16 +39,14 @@ def natural_order(name: str) -> str:
 
 
 def absolute(path: str) -> str:
-    return path if filesystem.is_remote(path) else os.path.abspath(filesystem.plain(path))
+    return path if is_remote(path) else os.path.abspath(local_path(path))
 
 
 def root_of(argument: Argument) -> str:
     """The folder that all its files are under."""
-    if argument.kind == filesystem.FOLDER:
+    if argument.kind == FOLDER:
         return argument.path
-    return filesystem.split(
-        MAGIC.split(argument.path)[0] if argument.kind == GLOB else argument.path
-    )[0]
+    return split_path(MAGIC.split(argument.path)[0] if argument.kind == GLOB else argument.path)[0]
 
 
 def find(
@@ -59,7 +57,7 @@ def find(
     for argument in arguments:
         if argument.kind == GLOB:
             yield from _of_glob(argument, include, skipped)
-        elif argument.kind == filesystem.FOLDER:
+        elif argument.kind == FOLDER:
             yield from _of_folder(argument.path, include, skipped)
         else:
             yield Found(argument.path, failure=argument.failure)
@@ -111,12 +109,12 @@ def _walk(folder: str, skipped: str | None, seen: set[str | None]) -> Iterator[F
         return
     prefix = os.path.join(folder, "")
     for name, kind in entries:
-        if kind == filesystem.FOLDER:
+        if kind == FOLDER:
             place = filesystem.identity(prefix + name)
             if place != skipped and place not in seen:
                 seen.add(place)
                 yield from _walk(prefix + name, skipped, seen)
-        elif kind == filesystem.FILE and not name.endswith(TEMPORARY_SUFFIX):
+        elif kind == FILE and not name.endswith(TEMPORARY_SUFFIX):
             yield Found(prefix + name, True)
 
 
@@ -127,11 +125,11 @@ def _of_glob(pattern: Argument, include: Sequence[str], skipped: str | None) -> 
     try:
         for path, kind in _matches(root, {steps}, frozenset()):
             # `**` already lists what is in each folder.
-            if kind == filesystem.FOLDER and "**" not in pattern.path:
+            if kind == FOLDER and "**" not in pattern.path:
                 is_empty = False
                 if filesystem.identity(path) != skipped:
                     yield from _of_folder(path, include, skipped)
-            elif kind != filesystem.FOLDER and not wants_folders:
+            elif kind != FOLDER and not wants_folders:
                 is_empty = False
                 if not include or _is_included(path, include):
                     yield Found(path)
@@ -158,7 +156,7 @@ def _matches(
         fitting = [steps for steps in patterns if _fits(name, steps[0])]
         if any(len(steps) == 1 for steps in fitting):
             yield os.path.join(folder, name), kind
-        if kind == filesystem.FOLDER:
+        if kind == FOLDER:
             deeper = {steps if steps[0] == "**" else steps[1:] for steps in fitting} - {()}
             if deeper:
                 yield from _matches(os.path.join(folder, name), deeper, above | {place})
@@ -166,14 +164,12 @@ def _matches(
 
 def _candidates(folder: str, steps: set[str]) -> list[tuple[str, str]]:
     if not any(map(MAGIC.search, steps)):
-        kinds = {name: filesystem.kind(os.path.join(folder, name)) for name in sorted(steps)}
+        kinds = {name: filesystem.file_type(os.path.join(folder, name)) for name in sorted(steps)}
         return [(name, kind) for name, kind in kinds.items() if kind]
     try:
-        return [(name, filesystem.FOLDER) for name in (".", "..") if name in steps] + _entries(
-            folder
-        )
+        return [(name, FOLDER) for name in (".", "..") if name in steps] + _entries(folder)
     except OSError as error:
-        if filesystem.is_remote(folder) and not isinstance(error, FileNotFoundError):
+        if is_remote(folder) and not isinstance(error, FileNotFoundError):
             raise
         return []  # as in a shell
 

@@ -17,7 +17,8 @@ from fixdata.batch.find import Found, absolute, find_once, root_of
 from fixdata.batch.name_set import NameSet
 from fixdata.core import filesystem
 from fixdata.core.errors import OutputError, UsageError
-from fixdata.core.output import kind_of_output
+from fixdata.core.output import output_file_type
+from fixdata.core.paths import FILE, is_remote, is_web, split_for_output, split_path
 from fixdata.core.source import spool
 from fixdata.jobs import job
 from fixdata.jobs.job import Settings, Task
@@ -99,32 +100,32 @@ class Mirror:
         return not one.in_folder or not attempt.attempt(job.sniff, one.task(), quickly).skipped
 
     def _name(self, path: str, keep_extension: bool = False) -> str:
-        folder, name = filesystem.home_of(path)
+        folder, name = split_for_output(path)
         name += self._extension or "" if keep_extension else ""
         if self._output is None:
             return os.path.join(folder, naming.repaired_name(name, self._extension))
-        if self._last_folder is None or self._last_folder[0] != folder or filesystem.is_web(path):
-            store, place = _located(filesystem.split(path)[0])
+        if self._last_folder is None or self._last_folder[0] != folder or is_web(path):
+            store, place = _located(split_path(path)[0])
             inside = os.path.relpath(place, self._bases[store])
             mirrored = os.path.join(self._output, "" if inside == "." else inside, "")
-            self._last_folder = "://" if filesystem.is_web(path) else folder, mirrored
+            self._last_folder = "://" if is_web(path) else folder, mirrored
         return self._last_folder[1] + naming.with_extension(name, self._extension)
 
 
 def _problem_with(output: str) -> OutputError | None:
     """Asked once, since a dead server is slow to say so."""
     try:
-        kind = kind_of_output(output)
+        kind = output_file_type(output)
     except OutputError as error:
         return error
-    if kind == filesystem.FILE:
+    if kind == FILE:
         raise UsageError(f"With several inputs, -o is a folder, and {output} is a file.")
     return None
 
 
 def _located(folder: str) -> tuple[str, str]:
     """The protocol, which is empty for this machine, and the full path under it."""
-    if not filesystem.is_remote(folder):
+    if not is_remote(folder):
         return "", absolute(folder)
     protocol, _, rest = folder.partition("://")
     return protocol, os.path.normpath("/" + rest.lstrip("/"))

@@ -20,9 +20,10 @@ from fixdata.batch import attempt
 from fixdata.core import filesystem
 from fixdata.core.errors import InputError
 from fixdata.core.output import Guard
+from fixdata.core.paths import is_remote, local_path
 from fixdata.core.report import Report
 from fixdata.jobs.job import Settings, Task, sniff
-from fixdata.jobs.output_files import names_at_stake
+from fixdata.jobs.output_files import replaceable_paths
 
 # After this long a worker hands back the rest of its tasks, for others to share.
 TURN_SECONDS = 0.25
@@ -176,9 +177,7 @@ def _at_home(order: Order, tasks: list[Task]) -> list[Task]:
 
 def _is_relative(task: Task) -> bool:
     paths = filter(None, (task.path, task.output))
-    return not all(
-        filesystem.is_remote(path) or os.path.isabs(filesystem.plain(path)) for path in paths
-    )
+    return not all(is_remote(path) or os.path.isabs(local_path(path)) for path in paths)
 
 
 def _settings_for(task: Task, settings: Settings) -> Settings:
@@ -187,7 +186,7 @@ def _settings_for(task: Task, settings: Settings) -> Settings:
         return settings
     guard = Guard(settings.guard.force).protecting(*task.protected)
     if existing is not None:
-        guard = replace(guard, is_own=lambda path: path not in existing)
+        guard = replace(guard, is_from_lost_attempt=lambda path: path not in existing)
     return replace(settings, guard=guard)
 
 
@@ -198,7 +197,7 @@ def _existing(order: Order, tasks: list[Task]) -> Iterator[tuple[tuple[str, ...]
         if output is not None and output not in known:
             try:
                 known[output] = tuple(
-                    filter(filesystem.kind, names_at_stake(output, order.is_sharded))
+                    filter(filesystem.file_type, replaceable_paths(output, order.is_sharded))
                 )
             except OSError:
                 known[output] = None

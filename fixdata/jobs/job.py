@@ -12,6 +12,7 @@ from fixdata.core import filesystem
 from fixdata.core.errors import Error, InputError, UsageError
 from fixdata.core.limits import Limits
 from fixdata.core.output import Guard
+from fixdata.core.paths import local_path
 from fixdata.core.report import Report
 from fixdata.core.words import counted
 from fixdata.formats import extensions
@@ -144,7 +145,7 @@ def opened(stack: ExitStack, known: ReportDraft, task: Task, settings: Settings)
         known.update(skipped=NOT_DATA)
         return None
     known.update(advice=[])
-    result = open_contents(found, filesystem.plain(task.path), settings.reading, settings.choices)
+    result = open_contents(found, local_path(task.path), settings.reading, settings.choices)
     if result.repaired:
         note_repair(known, found, result.repaired)
     return result

@@ -10,6 +10,7 @@ from typing import Any
 from fixdata.core import filesystem
 from fixdata.core.errors import DamagedError, Error, InputError, OutputError
 from fixdata.core.output import Outputs
+from fixdata.core.paths import local_path
 from fixdata.core.report import Report
 from fixdata.core.words import listed
 from fixdata.jobs.job import (
@@ -101,7 +102,7 @@ def _resumed(tasks: list[Task], settings: Settings) -> list[Report]:
     guard = settings.guard
     if (
         not done
-        or any(map(guard.is_own, done))
+        or any(map(guard.is_from_lost_attempt, done))
         or any(map(guard.protecting(*paths).is_input, done))
     ):
         return []
@@ -173,7 +174,7 @@ def _write(
 def _lines_for(written: Written, writing: Writing) -> str | None:
     if written.first is None:
         raise OutputError("Nothing was written.")
-    names = [filesystem.plain(path) for path in written.paths]
+    names = [local_path(path) for path in written.paths]
     if len(names) > 1:
         return f"import fixdata\ndata = [fixdata.load(path) for path in {names!r}]"
     if writing.to == "jsonl":

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from fixdata.api import Path
 from fixdata.batch import naming
-from fixdata.core import filesystem
 from fixdata.core.errors import DamagedError, Error, InputError, UsageError
+from fixdata.core.paths import is_remote, local_path
 from fixdata.core.words import shortened
 from fixdata.formats import extensions
 from fixdata.formats.tfrecord import example, features
@@ -41,7 +41,7 @@ def dataset(paths: Path | Iterable[Path], **limits: int) -> tf.data.Dataset:
     named = [os.fspath(one) for one in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not named:
         raise UsageError("dataset needs at least one path.")
-    for url in filter(filesystem.is_remote, named):
+    for url in filter(is_remote, named):
         raise UsageError(
             f"dataset takes local paths, not {url}, since TensorFlow opens the files itself. "
             "Copy them here first, or use fixdata.records."
@@ -75,7 +75,7 @@ def dataset(paths: Path | Iterable[Path], **limits: int) -> tf.data.Dataset:
         return {**context, **{keys[name]: value for name, value in steps.items()}}
 
     # Absolute, because they are opened later, when the working folder may be another.
-    names = [os.fsencode(os.path.abspath(filesystem.plain(path))) for path, _ in files]
+    names = [os.fsencode(os.path.abspath(local_path(path))) for path, _ in files]
     each_file = tf.data.Dataset.from_tensor_slices((names, [codec for _, codec in files]))
     records = each_file.flat_map(tf.data.TFRecordDataset)
     parsed = records.map(tf.autograph.experimental.do_not_convert(parse), tf.data.AUTOTUNE)

@@ -16,7 +16,8 @@ import numpy as np
 from fixdata import api
 from fixdata.core import compression, filesystem
 from fixdata.core.errors import DamagedError, Error, LossError, OutputError
-from fixdata.core.output import Draft, Guard, Outputs, kind_of_output
+from fixdata.core.output import Draft, Guard, Outputs, output_file_type
+from fixdata.core.paths import FILE, local_path
 from fixdata.core.source import Memory, Source
 from fixdata.formats.archives.zip_reader import crc32
 from fixdata.formats.pickles import stream
@@ -95,13 +96,13 @@ class _Replacements(Outputs):
         made = super().draft(path)
         if made.temporary:
             with suppress(OSError):  # a private file stays private
-                shutil.copymode(filesystem.plain(path), made.temporary)
+                shutil.copymode(local_path(path), made.temporary)
         return made
 
 
 @contextmanager
 def _replacing(path: str, limits: Mapping[str, int]) -> Iterator[Outputs]:
-    if kind_of_output(path) not in (None, filesystem.FILE) and filesystem.identity(path):
+    if output_file_type(path) not in (None, FILE) and filesystem.identity(path):
         raise OutputError(f"{path} exists and is not a regular file.")
     settings = job.Settings(limits_from({**_OWN_DATA, **limits}))
     with job.reporting(job.ReportDraft(path), settings), _Replacements(Guard(True)) as outputs:

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
 
 from fixdata.api import Path
-from fixdata.core import filesystem
 from fixdata.core.errors import OutputError, UsageError
+from fixdata.core.paths import is_remote, local_path
 from fixdata.formats import extensions
 from fixdata.jobs.settings import writing_from
 from fixdata.migrate.options import EXTENSIONS
@@ -70,8 +70,8 @@ def cached(path: Path) -> Callable[[Callable[_Arguments, _Result]], Callable[_Ar
     """
     if not isinstance(path, str | os.PathLike):
         raise UsageError('cached takes a path, as in @fixdata.cached("train.pkl").')
-    named = filesystem.plain(os.fspath(path))
-    if filesystem.is_remote(named):
+    named = local_path(os.fspath(path))
+    if is_remote(named):
         raise UsageError(
             f"cached takes a local path, not {named}: reading a cache can run code from it. "
             "fixdata.save and fixdata.load take URLs."

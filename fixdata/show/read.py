@@ -10,6 +10,7 @@ from typing import Any
 
 from fixdata.core import compression, filesystem
 from fixdata.core.errors import DamagedError
+from fixdata.core.paths import local_path
 from fixdata.core.source import WINDOW, Source
 from fixdata.core.words import listed
 from fixdata.formats import npy, npz, safetensors
@@ -180,7 +181,7 @@ def _part(value: Any, steps: list[str]) -> Any:
 
 def _from_contents(found: Finding, known: job.ReportDraft, steps: list[str], records: int) -> Seen:
     reading = Reading(salvage=True, select="/".join(steps) or None)
-    opened = open_contents(found, filesystem.plain(known.report.path), reading)
+    opened = open_contents(found, local_path(known.report.path), reading)
     contents, total = opened.contents, known.report.records
     if repaired := opened.repaired:
         known.update(kept=repaired.kept, partial=repaired.partial, damage=repaired.damage)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from fixdata.core import filesystem
 from fixdata.core.errors import DamagedError, InputError
+from fixdata.core.paths import split_path
 from fixdata.formats import extensions
 from fixdata.migrate import schema
 from fixdata.migrate.columns.leaves import Header
@@ -54,7 +55,7 @@ def open_contents(
         reading = replace(reading, as_stream=was_stream)
     elif found.is_damaged:
         raise DamagedError(f"{advice.damage_sentence(found)} {found.advice}")
-    context = RebuildContext(reading, found.source.size, filesystem.split(path)[0])
+    context = RebuildContext(reading, found.source.size, split_path(path)[0])
     name = "jsonl" if is_json_lines(found, path) else found.format
     contents = contents_of(found, name, stored, context)
     if reading.select:

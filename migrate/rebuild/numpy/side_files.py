@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from fixdata.core import filesystem
 from fixdata.core.errors import InputError
+from fixdata.core.paths import is_remote, is_web
 from fixdata.core.source import Source
 from fixdata.migrate.rebuild.context import RebuildContext
 
@@ -26,13 +27,13 @@ def side_file(context: RebuildContext, name: str) -> Iterator[Source]:
 
 
 def _inside(folder: str, name: str) -> str | None:
-    if filesystem.is_remote(folder):
+    if is_remote(folder):
         from urllib.parse import quote
 
         name = os.path.normpath(name)
         if "/" in name or "\\" in name or name in (".", ".."):
             return None
-        return f"{folder}/{quote(name) if filesystem.is_web(folder) else name}"
+        return f"{folder}/{quote(name) if is_web(folder) else name}"
     folder = os.path.realpath(folder or ".")
     path = os.path.realpath(os.path.join(folder, name))
     return path if os.path.dirname(path) == folder else None
