@@ -133,3 +133,15 @@ def reports(*args, status=0, **options):
     done = command(*args, "--json", **options)
     assert status in (None, done.returncode), done.stdout + done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+CUT = pickle.dumps(steps(9))[:-50]
+FIXDATA = [sys.executable, "-m", "fixdata"]
+
+
+def files_in(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
+def python(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)

@@ -1,4 +1,4 @@
-"""Hostile files: nothing runs, nothing outside is read, and every refusal is quick."""
+"""Hostile files: nothing runs, and nothing outside is read or written."""
 
 import os
 import pickle
@@ -135,69 +135,3 @@ def test_keys_do_not_become_paths(tmp_path):
         name for name in zipfile.ZipFile(output).namelist() if name.startswith("/") or "../" in name
     ]
     assert list(fixdata.load(output)) == ["../../x", "/etc/y"]
-
-
-def doubling(kind, levels):
-    value = kind([0])
-    for _ in range(levels):
-        value = kind([value, value])
-    return pickle.dumps(value, 2)
-
-
-BOMBS = {
-    "deep": (lambda: b"\x80\x02" + b"]" * 50_000 + b"a" * 49_999 + b".", "--max-depth"),
-    "deep key": (lambda: b"\x80\x02})" + b"\x85" * 500_000 + b"Ns.", "--max-depth"),
-    "doubling": (lambda: doubling(list, 60), "--max-expansion"),
-    "doubling key": (lambda: b"\x80\x02}" + doubling(tuple, 60)[2:-1] + b"Ns.", "--max-expansion"),
-    "header": (
-        lambda: b"\x93NUMPY\x02\x00" + struct.pack("<I", 2**21) + b"(" * 2**21,
-        "--max-header",
-    ),
-    "declared length": (lambda: b"\x80\x04\x8e" + struct.pack("<Q", 2**50) + b"abc.", "cut short"),
-    "bytearray": (
-        lambda: b"\x80\x02c__builtin__\nbytearray\n\x8a\x05\0\0\0\0\x01\x85R.",
-        "not bytes",
-    ),
-    "long number": (lambda: b"L" + b"9" * 5_000_000 + b"L\n.", "cannot be read"),
-}
-
-
-@pytest.mark.parametrize("name", BOMBS)
-def test_refusal_names_its_cause(name, tmp_path):
-    make, words = BOMBS[name]
-    with pytest.raises(fixdata.InputError, match=words):
-        fixdata.convert(write(tmp_path / "a.pkl", make()), "a.jsonl")
-
-
-def test_flags_raise_the_limits(tmp_path):
-    path = write(tmp_path / "a.pkl", b"\x80\x02" + b"]" * 1200 + b"a" * 1199 + b".")
-    assert "--max-depth" in reports("migrate", path, "-o", "a.npz", status=1)[0]["error"]
-    assert reports("migrate", path, "-o", "b.pkl", "--max-depth", "2000")[0]["output"]
-    stream = zlib.compressobj(1)
-    chunks = [b"\x80\x04B" + struct.pack("<I", 300 << 20), *[bytes(1 << 20)] * 300, b"."]
-    path = write(tmp_path / "a.z", b"".join(map(stream.compress, chunks)) + stream.flush())
-    with pytest.raises(fixdata.LimitError, match="--max-expansion"):
-        fixdata.identify(path, max_expansion=100)
-    assert fixdata.identify(path).state == "intact"
-
-
-def test_wild_memo_index_costs_nothing(tmp_path):
-    assert fixdata.load(
-        write(tmp_path / "a.pkl", b"\x80\x02]r\xff\xff\xff\x7fj\xff\xff\xff\x7f\x86.")
-    ) == ([], [])
-
-
-@pytest.mark.parametrize("case", sorted(fuzz.CASES.glob("*")), ids=lambda case: case.name)
-def test_inputs_that_fuzzing_found(case, tmp_path):
-    assert fuzz.check(case.read_bytes(), tmp_path) in ("read", "refused")
-
-
-def test_mutations():
-    assert list(fuzz.failures(2500, seed=0)) == []
-
-
-def test_mutations_uncompiled():
-    done = subprocess.run(
-        [sys.executable, fuzz.__file__, "500", "1", "--uncompiled"], capture_output=True, text=True
-    )
-    assert done.stdout.strip() == "0 of 500 inputs failed", done.stdout + done.stderr

@@ -3,16 +3,15 @@
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import ROOT
+from scipy import sparse
 
 import fixdata
 
-sparse = pytest.importorskip("scipy.sparse")
-
-FIXTURES = Path(__file__).parent.parent / "fixtures"
+FIXTURES = ROOT / "fixtures"
 DENSE = np.array([[0, 1.5, 0, 0], [0, 0, 0, 0], [2, 0, 0, np.inf]], "f4")
 FORMATS = ["csr", "csc", "coo", "bsr", "dia", "lil", "dok"]
 CLASSES = [f"{form}_{kind}" for form in FORMATS for kind in ("matrix", "array")]

@@ -17,6 +17,7 @@ import numpy as np
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 from helpers import (
+    CUT,
     LEGACY,
     ROOT,
     command,
@@ -32,7 +33,6 @@ from helpers import (
 
 import fixdata
 
-CUT = pickle.dumps(steps(9))[:-50]
 PAIRS = [{"at": (index, 0.5)} for index in range(40)]  # a tuple needs a schema
 
 

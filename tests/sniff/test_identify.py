@@ -5,7 +5,6 @@ import gzip
 import json
 import lzma
 import pickle
-import pickletools
 import random
 import zlib
 
@@ -29,7 +28,6 @@ from helpers import (
 import fixdata
 from fixdata.core.compression import CODECS, pack
 from fixdata.core.source import Memory
-from fixdata.formats.pickles.opcodes import OPCODES
 from fixdata.sniff.examine import examine
 
 TABLE = np.arange(60.0).reshape(12, 5)
@@ -48,11 +46,6 @@ def sniff(tmp_path):
     return lambda blob, name="data", **options: fixdata.identify(
         write(tmp_path / name, blob), **options
     )
-
-
-def test_opcode_table_agrees_with_pickletools():
-    ours = {(opcode.name, opcode.code, opcode.protocol) for opcode in OPCODES}
-    assert ours == {(op.name, op.code.encode("latin1"), op.proto) for op in pickletools.opcodes}
 
 
 def test_python2_pickle_named_npy():

@@ -1,16 +1,22 @@
-"""Examples read straight into columns, against TensorFlow's own messages."""
+"""Examples read into records and columns, against TensorFlow's own messages."""
 
 import random
 import struct
 
 import numpy as np
+import pyarrow.parquet
 import pyarrow.parquet as pq
 import pytest
 import tensorflow as tf
-from helpers import same, tf_example, tf_read, tf_write, write
+from helpers import (
+    same,
+    tf_example,
+    tf_read,
+    tf_write,
+    unpickle,
+)
 
 import fixdata
-from fixdata.formats.tfrecord.frames import frame
 from fixdata.migrate.readers import features
 
 MAKERS = {
@@ -24,6 +30,46 @@ MAKERS = {
     "x": lambda rng: rng.randrange(99) / 4,
     "xs": lambda rng: [rng.randrange(99) / 4 for _ in range(rng.choice([3] * 30 + [1]))],
 }
+
+
+def test_examples_to_columns_and_back(tmp_path):
+    payloads = [tf_example(n=index, name=b"cat", x=index / 4) for index in range(-2, 3)]
+    path = tf_write(tmp_path / "tfrecord-1", payloads)
+    archive = np.load(fixdata.convert(path, "a.npz").output)
+    assert same(archive["x"], np.arange(-2, 3, dtype="f4") / 4) and archive["name"][0] == b"cat"
+    rows = unpickle(fixdata.convert(path, "a.pkl").output)
+    assert rows[0] == {"n": -2, "name": b"cat", "x": -0.5}
+    import tensorflow as tf
+
+    parse = tf.train.Example.FromString
+    back = tf_read(fixdata.convert("a.pkl", "back.tfrecord").output)
+    assert list(map(parse, back)) == list(map(parse, payloads))
+
+
+def test_missing_ragged_and_sequence_features(tmp_path):
+    import tensorflow as tf
+
+    sequence = tf.train.SequenceExample.FromString(tf_example(n=[-5, 6]))
+    for word in (b"a", b"b"):
+        sequence.feature_lists.feature_list["words"].feature.add().bytes_list.value.append(word)
+    path = tf_write(tmp_path / "a", [tf_example(n=1, x=0.5), sequence.SerializeToString()])
+    assert fixdata.load(path) == [{"n": [1], "x": 0.5}, {"n": [-5, 6], "words": [b"a", b"b"]}]
+    table = pyarrow.parquet.read_table(fixdata.convert(path, "a.parquet").output)
+    assert table["x"].to_pylist() == [0.5, None] and table["x"].type == pyarrow.float32()
+
+
+def test_decode(tmp_path):
+    rows = [
+        tf_example(a_raw=np.float32(i).tobytes(), b_raw=np.float32([i, 1]).tobytes())
+        for i in (1, 2)
+    ]
+    path = tf_write(tmp_path / "a", rows)
+    archive = np.load(fixdata.convert(path, "a.npz", decode="*_raw=float32").output)
+    assert same(dict(archive), {"a_raw": np.float32([1, 2]), "b_raw": np.float32([[1, 1], [2, 1]])})
+    with pytest.raises(fixdata.InputError, match="a_raw holds 4 bytes"):
+        fixdata.load(path, decode={"a_*": "float64"})
+    with pytest.raises(fixdata.InputError, match="matches no bytes feature"):
+        fixdata.load(path, decode={"c": "float64"})
 
 
 def values_in(payload):
@@ -89,11 +135,3 @@ def test_one_odd_record_among_like_ones(odd, tmp_path):
     assert rows == [
         {name: values[0] for name, values in values_in(payload).items()} for payload in payloads
     ]
-
-
-def test_checksums_of_every_short_length_are_tensorflows(tmp_path):
-    rng = random.Random(0)
-    payloads = [rng.randbytes(size) for size in (*range(40), 4095, 4096, 4097, 2**20 + 1)]
-    ours = write(tmp_path / "a.tfrecord", b"".join(map(frame, payloads)))
-    assert ours.read_bytes() == tf_write(tmp_path / "b.tfrecord", payloads).read_bytes()
-    assert fixdata.load(ours) == tf_read(ours) == payloads

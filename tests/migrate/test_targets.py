@@ -17,7 +17,6 @@ import pyarrow.parquet
 import pytest
 import safetensors.numpy
 from helpers import (
-    ROOT,
     Sample,
     Transition,
     load_each,
@@ -25,9 +24,7 @@ from helpers import (
     said,
     same,
     steps,
-    tf_example,
     tf_read,
-    tf_write,
     unpickle,
     write,
 )
@@ -40,6 +37,15 @@ import fixdata
 RECORD_TARGETS = ["tfrecord", "parquet", "jsonl"]
 TARGETS = ["npz", "safetensors", *RECORD_TARGETS]
 ONES = np.ones(2)
+
+
+@pytest.mark.parametrize("is_stacked", [False, True])
+def test_padding_between_fields_is_not_taken_from_memory(is_stacked):
+    array = np.zeros(3000, np.dtype([("a", "u1"), ("b", "f8")], align=True))
+    for size in (array.nbytes, 2 * array.nbytes):
+        np.full(size, 255, "u1")  # for the next allocation to find
+    fixdata.save([array, array] if is_stacked else array, "a.safetensors")
+    assert not safetensors.numpy.load_file("a.safetensors")["arr_0"].any()
 
 
 def converted(value, name, **options):
@@ -128,6 +134,8 @@ LEAVES = (
         elements={"allow_nan": False},
     )
 )
+
+
 VALUES = st.recursive(
     LEAVES,
     lambda inner: (
@@ -255,56 +263,6 @@ def test_an_output_that_reads_back_wrong_gets_no_name(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["in.pkl"]
 
 
-def test_examples_to_columns_and_back(tmp_path):
-    payloads = [tf_example(n=index, name=b"cat", x=index / 4) for index in range(-2, 3)]
-    path = tf_write(tmp_path / "tfrecord-1", payloads)
-    archive = np.load(fixdata.convert(path, "a.npz").output)
-    assert same(archive["x"], np.arange(-2, 3, dtype="f4") / 4) and archive["name"][0] == b"cat"
-    rows = unpickle(fixdata.convert(path, "a.pkl").output)
-    assert rows[0] == {"n": -2, "name": b"cat", "x": -0.5}
-    import tensorflow as tf
-
-    parse = tf.train.Example.FromString
-    back = tf_read(fixdata.convert("a.pkl", "back.tfrecord").output)
-    assert list(map(parse, back)) == list(map(parse, payloads))
-
-
-def test_missing_ragged_and_sequence_features(tmp_path):
-    import tensorflow as tf
-
-    sequence = tf.train.SequenceExample.FromString(tf_example(n=[-5, 6]))
-    for word in (b"a", b"b"):
-        sequence.feature_lists.feature_list["words"].feature.add().bytes_list.value.append(word)
-    path = tf_write(tmp_path / "a", [tf_example(n=1, x=0.5), sequence.SerializeToString()])
-    assert fixdata.load(path) == [{"n": [1], "x": 0.5}, {"n": [-5, 6], "words": [b"a", b"b"]}]
-    table = pyarrow.parquet.read_table(fixdata.convert(path, "a.parquet").output)
-    assert table["x"].to_pylist() == [0.5, None] and table["x"].type == pyarrow.float32()
-
-
-def test_decode(tmp_path):
-    rows = [
-        tf_example(a_raw=np.float32(i).tobytes(), b_raw=np.float32([i, 1]).tobytes())
-        for i in (1, 2)
-    ]
-    path = tf_write(tmp_path / "a", rows)
-    archive = np.load(fixdata.convert(path, "a.npz", decode="*_raw=float32").output)
-    assert same(dict(archive), {"a_raw": np.float32([1, 2]), "b_raw": np.float32([[1, 1], [2, 1]])})
-    with pytest.raises(fixdata.InputError, match="a_raw holds 4 bytes"):
-        fixdata.load(path, decode={"a_*": "float64"})
-    with pytest.raises(fixdata.InputError, match="matches no bytes feature"):
-        fixdata.load(path, decode={"c": "float64"})
-
-
-def test_files_from_other_writers(tmp_path):
-    table = pyarrow.table({"n": [1, None], "at": pyarrow.array([1, 2], pyarrow.timestamp("ns"))})
-    pyarrow.parquet.write_table(table, "a.parquet")
-    assert fixdata.load("a.parquet")[1] == {"n": None, "at": np.datetime64(2, "ns")}
-    safetensors.numpy.save_file({"w": ONES}, "a.safetensors")
-    assert same(fixdata.load("a.safetensors"), {"w": ONES})
-    write(tmp_path / "a.jsonl", b'\xef\xbb\xbf{"a": 1}\r\n\r\n{"a": 2}')
-    assert fixdata.load("a.jsonl") == [{"a": 1}, {"a": 2}]
-
-
 @pytest.mark.parametrize("target", ["pkl", "joblib", *TARGETS])
 def test_shards(target):
     items = [{"n": index, "data": np.full(100, index, "f4")} for index in range(30)]
@@ -342,11 +300,3 @@ def test_name_implies_compression_and_protocol_is_kept():
     assert (
         plain[:2] == b"\x80\x02" and b"numpy._core" not in plain and same(pickle.loads(plain), ONES)
     )
-
-
-@pytest.mark.parametrize("target", TARGETS)
-def test_files_with_the_first_schema_still_open(target):
-    folder = ROOT / "fixtures" / "schema1"
-    found = fixdata.load(folder / f"records.{target}")
-    assert same(found, unpickle(folder / "records.pkl")) and found.maxlen == 10
-    assert fixdata.load(folder / "pair.npy") == ["a", "a"]

@@ -5,17 +5,16 @@ import pickle
 import struct
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from helpers import ROOT
 
 import fixdata
 from fixdata.migrate.verify.compare import first_difference
 
-pd = pytest.importorskip("pandas")
-
-FIXTURES = Path(__file__).parent.parent / "fixtures"
+FIXTURES = ROOT / "fixtures"
 TARGETS = ["npz", "safetensors", "tfrecord", "jsonl", "parquet"]
 DAYS = pd.date_range("2021-03-27", periods=3)
 COLUMNS = {

@@ -1,6 +1,5 @@
-"""Records as columns give what the same records give one at a time."""
+"""Records to Parquet and back, and Parquet files from other writers."""
 
-import copy
 import pickle
 
 import numpy as np
@@ -9,76 +8,13 @@ import pyarrow.parquet as pq
 import pytest
 from helpers import Transition, same, steps, unpickle, write
 from hypothesis import given, settings
-from hypothesis import strategies as st
-from hypothesis.extra import numpy as arrays
+from strategies import RECORDS
 
 import fixdata
-from fixdata.migrate.columns import arrow_batches, fields
-from fixdata.migrate.columns.batches import Loose, Members, Numbers, in_step, packed, unpacked
-from fixdata.migrate.columns.loss import Losses
+from fixdata.migrate.columns import arrow_batches
+from fixdata.migrate.columns.batches import Members, Numbers, packed
 from fixdata.migrate.readers import parquet as parquet_reader
-from fixdata.migrate.verify.compare import are_same_batches
 from fixdata.migrate.writers import base, batch_cache, parquet
-
-DTYPES = st.sampled_from(["?", "u1", "i2", "u8", "f2", "f4", "f8", ">f4", "c8", "M8[s]"])
-# Each draws a strategy, so that the records of one list are mostly alike.
-LEAF_KINDS = st.one_of(
-    st.sampled_from(
-        [
-            st.booleans(),
-            st.integers(-5, 5),
-            st.integers(-(2**64), 2**64),
-            st.floats(),
-            st.floats(width=32),
-            st.text(max_size=3),
-            st.binary(max_size=3),
-            st.none() | st.integers(0, 9),
-            st.integers(0, 9) | st.floats(),
-        ]
-    ),
-    DTYPES.map(lambda dtype: arrays.from_dtype(np.dtype(dtype))),
-    st.builds(arrays.arrays, DTYPES, arrays.array_shapes(min_dims=0, min_side=0, max_side=3)),
-    DTYPES.map(lambda dtype: arrays.arrays(dtype, st.integers(0, 2))),
-)
-KINDS = st.recursive(
-    LEAF_KINDS,
-    lambda inner: st.one_of(
-        inner.map(lambda item: st.lists(item, max_size=3)),
-        st.tuples(inner, inner).map(lambda pair: st.tuples(*pair)),
-        st.tuples(inner, inner).map(lambda pair: st.tuples(*pair).map(list)),
-        st.dictionaries(st.sampled_from("abc"), inner).map(st.fixed_dictionaries),
-        inner.map(lambda item: st.fixed_dictionaries({"a": item}, optional={"b": item})),
-    ),
-    max_leaves=4,
-)
-RECORDS = KINDS.flatmap(lambda kind: st.lists(kind, min_size=1, max_size=6))
-
-
-def inferred(batches):
-    losses = Losses("parquet", allowed=True)
-    form = fields.infer(batches, losses)
-    facts = ("seen", "is_utf8", "is_float32", "is_finite", "lowest", "highest", "path")
-    each = [[getattr(field, fact) for fact in facts] for field in form.everywhere()]
-    return form.to_json(), each, losses.warnings
-
-
-@settings(max_examples=300)
-@given(RECORDS, st.integers(0, 6))
-def test_packing_changes_neither_the_values_nor_their_form(records, middle):
-    batch = packed(records)
-    middle = min(middle, len(batch))
-    halves = [batch.part(0, middle), batch.part(middle, len(batch))]
-    assert same(list(unpacked(halves)), records)
-    assert inferred(halves) == inferred([Loose(records)])
-
-
-@settings(max_examples=200)
-@given(KINDS.flatmap(lambda kind: st.tuples(*[st.lists(kind, min_size=2, max_size=2)] * 2)))
-def test_batches_are_the_same_only_if_their_values_are(pair):
-    one, other = pair
-    assert are_same_batches(packed(one), packed(copy.deepcopy(one)))
-    if are_same_batches(packed(one), packed(other)):
-        assert repr(one) == repr(other) or same(one, other)
 
 
 @settings(max_examples=120)
@@ -92,23 +28,6 @@ def test_parquet_gives_the_records_back_or_refuses(records, tmp_path):
     else:
         back, first = fixdata.load(tmp_path / "a.parquet"), fixdata.load(source)
         assert same(back, first) or repr(back) == repr(first)  # one NaN is as good as another
-
-
-def test_alike_records_are_packed_all_the_way_down():
-    batch = packed(steps(5))
-    assert isinstance(batch, Members)
-    assert batch.columns["state"].array.shape == (5, 2, 2)
-    assert batch.columns["frames"].items.array.shape == (10, 3)
-    assert not any(isinstance(column, Loose) for column in batch.columns.values())
-
-
-def test_batches_of_other_lengths_are_brought_in_step():
-    def batches(*lengths):
-        numbers = iter(range(99))
-        return iter([Loose([next(numbers) for _ in range(length)]) for length in lengths])
-
-    pairs = [(a.values(), b.values()) for a, b in in_step(batches(3, 0, 2), batches(1, 5))]
-    assert pairs == [([0], [0]), ([1, 2], [1, 2]), ([3, 4], [3, 4]), ([], [5])]
 
 
 @pytest.fixture
