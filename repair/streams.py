@@ -13,8 +13,8 @@ from fixdata.formats.pickles import stream
 from fixdata.formats.pickles.view import View
 from fixdata.formats.runs import Row, Run
 from fixdata.formats.tfrecord.stream import Records
-from fixdata.repair.pickles.closed import bytes_of
 from fixdata.repair.pickles.closing import Closer
+from fixdata.repair.pickles.ending import closed_pickle
 from fixdata.repair.result import WHOLE_VALUE, Repaired, RepairOptions, nothing_to_keep
 
 
@@ -55,13 +55,13 @@ def repair_pickles(
             raise nothing_to_keep("no pickle before the damage is complete")
         return repaired
 
-    closer = Closer(broken, choices.keep_partial, walked=None if pickles.count else inner)
+    closer = Closer(broken, choices.keep_partial, inner_pickles=None if pickles.count else inner)
     closed = closer.close(str(kept) if runs else "")
     if closed is None:
         if runs:
             return repaired
         raise nothing_to_keep(*closer.obstacles[:1])
-    repaired.source = Joined([repaired.source, bytes_of(closer.walk, closed)])
+    repaired.source = Joined([repaired.source, closed_pickle(closer.walk, closed)])
     repaired.kept, repaired.noun = (kept + 1, "pickle") if runs else (closed.kept, closed.noun)
     repaired.partial = list(closed.partial)
     repaired.warnings = [
@@ -129,7 +129,7 @@ def _objects(flawed: npy.Flawed, choices: RepairOptions, path: str) -> Repaired 
     closed = closer.close(path) if closer else None
     if closer is None or closed is None:
         return None
-    body = bytes_of(closer.walk, closed)
+    body = closed_pickle(closer.walk, closed)
     walk = stream.survey(body).first
     layout = View(walk).array(walk.stack[0]) if walk else None
     if layout is None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from fixdata.core.words import counted, listed, shortened
 from fixdata.formats.pickles import names, open_containers
 from fixdata.formats.pickles.opcodes import Kind
-from fixdata.formats.pickles.open_containers import Open, Role
-from fixdata.formats.pickles.siblings import Evidence
+from fixdata.formats.pickles.open_containers import OpenValue, Role
+from fixdata.formats.pickles.siblings import CutStack
 from fixdata.formats.pickles.stream import Pickles
 from fixdata.formats.pickles.view import View
 from fixdata.formats.pickles.walk import Entry, Walk
@@ -37,11 +37,11 @@ def of_pickles(pickles: Pickles) -> str:
         return first if pickles.count == 1 else f"{pickles.count:,} pickles; the first: {first}"
     if pickles.first_broken is None:
         return "nothing"
-    evidence = Evidence(pickles.first_broken)
-    return _of_open(evidence.view, open_containers.read(evidence))
+    cut = CutStack(pickles.first_broken)
+    return _of_open(cut.view, open_containers.outermost(cut))
 
 
-def _of_open(view: View, value: Open | None, outermost: bool = True) -> str:
+def _of_open(view: View, value: OpenValue | None, outermost: bool = True) -> str:
     if value is None or value.role is Role.TORN:
         return "the start of a value"
     if value.role is Role.WHOLE:

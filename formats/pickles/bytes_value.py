@@ -71,7 +71,7 @@ class BytesValue:
         except ValueError:
             return
 
-    def holding(self, contents: Source) -> Source:
+    def with_contents(self, contents: Source) -> Source:
         """The opcodes, from `at` on, of a value in the same spelling with other contents."""
         opcode = self.opcode
         argument = contents if self.is_verbatim else spool(map(self._encoded, contents.chunks()))

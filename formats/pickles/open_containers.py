@@ -12,7 +12,7 @@ from enum import Enum, auto
 
 from fixdata.core.limits import check_depth
 from fixdata.formats.pickles.opcodes import Kind
-from fixdata.formats.pickles.siblings import Evidence
+from fixdata.formats.pickles.siblings import CutStack
 from fixdata.formats.pickles.view import STRINGS
 from fixdata.formats.pickles.walk import Entry
 
@@ -31,14 +31,14 @@ class Role(Enum):
 
 
 @dataclass
-class Open:
+class OpenValue:
     role: Role
     index: int  # where on the stack it begins
     head: Entry | None = None
     marked: bool = False
     members: list[Entry] = field(default_factory=list)  # finished, but still on the stack
     key: Entry | None = None  # waiting for `child`
-    child: Open | None = None
+    child: OpenValue | None = None
     guessed: bool = False  # the same opcodes also begin a value of another shape
 
     @property
@@ -47,26 +47,26 @@ class Open:
         return waiting + (self.head.count if self.head else 0)
 
 
-def read(evidence: Evidence) -> Open | None:
-    return _Reader(evidence).value(0, 0)
+def outermost(cut: CutStack) -> OpenValue | None:
+    return _Reader(cut).value(0, 0)
 
 
 class _Reader:
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence, self._view, self._stack = evidence, evidence.view, evidence.stack
+    def __init__(self, cut: CutStack) -> None:
+        self._cut, self._view, self._stack = cut, cut.view, cut.stack
         self._marks = [at for at, entry in enumerate(self._stack) if entry.kind == Kind.MARK]
-        self._has_bare_tuples = evidence.walk.protocol >= 2
+        self._has_bare_tuples = cut.walk.protocol >= 2
 
-    def value(self, index: int, depth: int) -> Open | None:
+    def value(self, index: int, depth: int) -> OpenValue | None:
         """The one value that everything from `index` up belongs to."""
         check_depth(depth)
-        evidence, stack = self._evidence, self._stack
+        cut, stack = self._cut, self._stack
         if index == len(stack):
-            return Open(Role.TORN, index) if evidence.torn else None
+            return OpenValue(Role.TORN, index) if cut.torn else None
         if stack[index].kind == Kind.MARK:
             members = self._finished_items(index + 1, [])
             child = self.value(index + 1 + len(members), depth + 1)
-            return Open(Role.TUPLE, index, None, True, members, child=child)
+            return OpenValue(Role.TUPLE, index, None, True, members, child=child)
         end = (
             self._unfinished_from(index) if self._has_bare_tuples else index + self._is_last(index)
         )
@@ -75,19 +75,19 @@ class _Reader:
         members = self._without_a_name(stack[index:end], index, [])
         if not members:
             return None
-        if len(members) == 1 and not evidence.goes_on(index + 1):
-            return Open(Role.WHOLE, index, members=members)
+        if len(members) == 1 and not cut.has_value_at(index + 1):
+            return OpenValue(Role.WHOLE, index, members=members)
         if self._starts_tuple_like(members[1:], members[:1]):
             members = members[:1]
-        members = members[: LONGEST_BARE_TUPLE - evidence.goes_on(index + LONGEST_BARE_TUPLE)]
+        members = members[: LONGEST_BARE_TUPLE - cut.has_value_at(index + LONGEST_BARE_TUPLE)]
         child = self.value(index + len(members), depth + 1)
-        return Open(Role.TUPLE, index, members=members, child=child)
+        return OpenValue(Role.TUPLE, index, members=members, child=child)
 
     def _is_last(self, index: int) -> bool:
-        evidence = self._evidence
-        if evidence.goes_on(index + 1) or self._stack[index].kind == Kind.MARK:
+        cut = self._cut
+        if cut.has_value_at(index + 1) or self._stack[index].kind == Kind.MARK:
             return False
-        return not evidence.owns_the_rest(index, 0)
+        return not cut.can_contain_the_rest(index, 0)
 
     def _unfinished_from(self, start: int) -> int:
         """Where, among the entries from `start` to the next MARK, the unfinished value begins."""
@@ -95,37 +95,41 @@ class _Reader:
         begins = self._marks[following] if following < len(self._marks) else len(self._stack)
         for _ in range(_LONGEST_CHAIN):
             nearby = range(begins - 1, max(start, begins - 1 - LONGEST_BARE_TUPLE) - 1, -1)
-            owners = (at for at in nearby if self._evidence.owns_the_rest(at, begins - 1 - at))
+            owners = (at for at in nearby if self._cut.can_contain_the_rest(at, begins - 1 - at))
             owner = next(owners, None)
             if owner is None:
                 break
             begins = owner
         return begins
 
-    def _with_head(self, index: int, depth: int) -> Open | None:
-        evidence, head = self._evidence, self._stack[index]
+    def _with_head(self, index: int, depth: int) -> OpenValue | None:
+        cut, head = self._cut, self._stack[index]
         if head.kind == Kind.GLOBAL:
-            return Open(Role.CALL, index, head, child=self.value(index + 1, depth + 1))
-        marked = evidence.walk.protocol > 0 and evidence.kind_at(index + 1) == Kind.MARK
-        is_container = evidence.takes_items(head) or head.kind != Kind.CALL
-        filled_as = evidence.filled_as(head) if is_container else 0
-        if marked and not evidence.filled_as(head) and head.kind == Kind.CALL:
+            return OpenValue(Role.CALL, index, head, child=self.value(index + 1, depth + 1))
+        marked = cut.walk.protocol > 0 and cut.kind_at(index + 1) == Kind.MARK
+        is_container = cut.takes_items(head) or head.kind != Kind.CALL
+        filled_as = cut.filled_as(head) if is_container else 0
+        if marked and not cut.filled_as(head) and head.kind == Kind.CALL:
             filled_as = self._guess_filling(index)
         if not filled_as:
             child = self.value(index + 1, depth + 1)
-            return Open(Role.STATE, index, head, child=child) if head.kind == Kind.CALL else None
+            return (
+                OpenValue(Role.STATE, index, head, child=child) if head.kind == Kind.CALL else None
+            )
 
         known = self._view.items(head, 8) if head.count else []
         marked = marked and not self._begins_lone_tuple(index + 1, known)
         start = index + 1 + marked
         if filled_as == Kind.DICT:
-            found = Open(
+            found = OpenValue(
                 Role.MAPPING, index, head, marked, self._finished_pairs(start, known, marked)
             )
             if len(found.members) % 2:
                 found.key = found.members.pop()
         else:
-            found = Open(Role.SEQUENCE, index, head, marked, self._finished_items(start, known))
+            found = OpenValue(
+                Role.SEQUENCE, index, head, marked, self._finished_items(start, known)
+            )
             self._doubt_first_items(found, start)
         found.child = self.value(start + len(found.members) + (found.key is not None), depth + 1)
         return found
@@ -135,9 +139,9 @@ class _Reader:
         first = self._stack[mark + 1 : mark + 2]
         if not first or first[0].kind in (Kind.TUPLE, Kind.MARK):
             return False
-        evidence = self._evidence
+        cut = self._cut
         return bool(known) and all(
-            item.kind == Kind.TUPLE and not item.height and evidence.could_start(first[0], item)
+            item.kind == Kind.TUPLE and not item.tuple_depth and cut.could_start(first[0], item)
             for item in known
         )
 
@@ -153,29 +157,29 @@ class _Reader:
         return Kind.DICT if len(entries) >= 3 and are_keys and len(kinds) > 1 else 0
 
     def _finished_items(self, start: int, known: list[Entry]) -> list[Entry]:
-        stack, evidence = self._stack, self._evidence
+        stack, cut = self._stack, self._cut
         if not self._has_bare_tuples and stack[start - 1].kind != Kind.MARK:
             return stack[start:] if start < len(stack) and self._is_last(start) else []
         entries = stack[start : self._unfinished_from(start)]
         entries = self._without_a_name(entries, start, known + entries[:-2])
         # A tuple in the making leaves its members on the stack, where they look like items.
         proven = known + entries[: max(len(entries) - 2 * LONGEST_BARE_TUPLE, not known)]
-        height, end = evidence.usual_height(proven), len(entries)
-        while end and evidence.height(entries[end - 1]) < height:
+        tuple_depth, end = cut.usual_tuple_depth(proven), len(entries)
+        while end and cut.tuple_depth(entries[end - 1]) < tuple_depth:
             end -= 1
-        if len(entries) - end <= LONGEST_BARE_TUPLE * height and (
+        if len(entries) - end <= LONGEST_BARE_TUPLE * tuple_depth and (
             len(proven) > 2 or self._starts_tuple_like(entries[end:], proven)
         ):
             return entries[:end]
         return entries
 
     def _starts_tuple_like(self, entries: list[Entry], models: list[Entry]) -> bool:
-        evidence = self._evidence
-        height = evidence.usual_height(models)
-        if not entries or evidence.height(entries[0]) >= height:
+        cut = self._cut
+        tuple_depth = cut.usual_tuple_depth(models)
+        if not entries or cut.tuple_depth(entries[0]) >= tuple_depth:
             return False
         return all(
-            model.kind == Kind.TUPLE and evidence.could_start(entries[0], model)
+            model.kind == Kind.TUPLE and cut.could_start(entries[0], model)
             for model in models[:4]
             if model.kind != Kind.NONE
         )
@@ -184,25 +188,23 @@ class _Reader:
         self, entries: list[Entry], start: int, siblings: list[Entry]
     ) -> list[Entry]:
         """Drops text at the very end that may be a global's module and name."""
-        stack, evidence = self._stack, self._evidence
+        stack, cut = self._stack, self._cut
         among_text = any(sibling.kind == Kind.TEXT for sibling in siblings[-8:])
-        if evidence.torn in (None, Kind.TEXT, Kind.CALL) and stack and stack[-1].kind == Kind.TEXT:
-            for at in range(len(stack) - 1 - (evidence.torn is None), len(stack)):
-                if 0 <= at - start < len(entries) and evidence.could_be_module(
-                    stack[at], among_text
-                ):
+        if cut.torn in (None, Kind.TEXT, Kind.CALL) and stack and stack[-1].kind == Kind.TEXT:
+            for at in range(len(stack) - 1 - (cut.torn is None), len(stack)):
+                if 0 <= at - start < len(entries) and cut.could_be_module(stack[at], among_text):
                     return entries[: at - start]
         return entries
 
-    def _doubt_first_items(self, found: Open, start: int) -> None:
+    def _doubt_first_items(self, found: OpenValue, start: int) -> None:
         """`] ( 1 2` begins both [1, 2, 3] and [(1, 2), (3, 4)]."""
-        members, evidence = found.members, self._evidence
-        count = len(members) + evidence.goes_on(start + len(members))
+        members, cut = found.members, self._cut
+        count = len(members) + cut.has_value_at(start + len(members))
         if not found.marked and count > 1:
             found.members = []
         elif members and self._has_bare_tuples and found.finished == len(members) and count <= 3:
-            if all(map(evidence.is_small_atom, members)) or (
-                evidence.is_small_atom(members[0]) and members[-1].end - members[0].start < 1024
+            if all(map(cut.is_small_atom, members)) or (
+                cut.is_small_atom(members[0]) and members[-1].end - members[0].start < 1024
             ):
                 found.members = []
             else:
@@ -210,7 +212,7 @@ class _Reader:
 
     def _finished_pairs(self, start: int, known: list[Entry], marked: bool) -> list[Entry]:
         """Keys and values in turn; at the end perhaps a key whose value is unfinished."""
-        stack, evidence = self._stack, self._evidence
+        stack, cut = self._stack, self._cut
         if not self._has_bare_tuples and not marked:
             if start == len(stack) or stack[start].kind in (Kind.MARK, Kind.GLOBAL):
                 return []
@@ -222,25 +224,25 @@ class _Reader:
         entries = self._without_a_name(entries, start, values if is_text_to_text else [])
         if self._has_bare_tuples and entries:
             entries = entries[: self._first_loose_member(entries, start, known)]
-        is_more_than_a_pair = len(entries) + evidence.goes_on(start + len(entries)) > 2
+        is_more_than_a_pair = len(entries) + cut.has_value_at(start + len(entries)) > 2
         return entries[:1] if is_more_than_a_pair and not marked else entries
 
     def _first_loose_member(self, entries: list[Entry], start: int, known: list[Entry]) -> int:
-        evidence = self._evidence
+        cut = self._cut
         for at in range(max(0, len(entries) - 2 * LONGEST_BARE_TUPLE), len(entries)):
             models = known[at % 2 :: 2] + entries[at % 2 : at : 2][:50]
-            is_near = len(entries) - at <= LONGEST_BARE_TUPLE * evidence.usual_height(models)
+            is_near = len(entries) - at <= LONGEST_BARE_TUPLE * cut.usual_tuple_depth(models)
             if is_near and self._starts_tuple_like(entries[at:], models):
                 return at
             if at % 2 == 0 or len(entries) - at > LONGEST_BARE_TUPLE:
                 continue
-            if evidence.goes_on(start + at + 1):
+            if cut.has_value_at(start + at + 1):
                 keys = known[::2] + entries[max(0, at - 9) : at : 2]
-                following = evidence.outline_at(start + at + 1, 1)
-                if not any(evidence.could_begin(following, key) for key in keys):
+                following = cut.outline_at(start + at + 1, 1)
+                if not any(cut.could_begin(following, key) for key in keys):
                     return at
-            elif evidence.is_small_atom(entries[at]):
-                outline = evidence.outline(entries[at])
-                if sum(evidence.outline(model, 1) == outline for model in models[-2:]) < 2:
+            elif cut.is_small_atom(entries[at]):
+                outline = cut.outline(entries[at])
+                if sum(cut.outline(model, 1) == outline for model in models[-2:]) < 2:
                     return at
         return len(entries)

@@ -1,4 +1,4 @@
-"""Evidence for reading a cut pickle's stack: which values are alike, and which may want more."""
+"""CutStack for reading a cut pickle's stack: which values are alike, and which may want more."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def alike(one: Outline, other: Outline) -> bool:
     return all(a == b or a in _WILD or b in _WILD for a, b in zip(one, other, strict=False))
 
 
-class Evidence:
+class CutStack:
     def __init__(self, walk: Walk) -> None:
         self.walk, self.view, self.stack = walk, View(walk), walk.stack
         code = walk.context.read(walk.position, min(walk.position + 1, walk.limit))
@@ -55,7 +55,7 @@ class Evidence:
         # The kind of the value whose opcode is torn; CALL if that cannot be told.
         self.torn = (opcode.kind or Kind.CALL) if opcode and makes_value else None
 
-    def goes_on(self, index: int) -> bool:
+    def has_value_at(self, index: int) -> bool:
         """Whether any value, whole or torn, begins at this place on the stack."""
         return index < len(self.stack) or (index == len(self.stack) and self.torn is not None)
 
@@ -83,12 +83,14 @@ class Evidence:
             return ()  # lists and dicts begin with a MARK too
         return self.outline(entry, depth)
 
-    def usual_height(self, entries: Sequence[Entry]) -> int:
-        heights = Counter(self.height(entry) for entry in entries[:50] if entry.kind != Kind.NONE)
+    def usual_tuple_depth(self, entries: Sequence[Entry]) -> int:
+        heights = Counter(
+            self.tuple_depth(entry) for entry in entries[:50] if entry.kind != Kind.NONE
+        )
         return heights.most_common(1)[0][0] if heights else 0
 
-    def height(self, entry: Entry) -> int:
-        return self.view.resolved(entry).height if entry.kind == Kind.TUPLE else 0
+    def tuple_depth(self, entry: Entry) -> int:
+        return self.view.resolved(entry).tuple_depth if entry.kind == Kind.TUPLE else 0
 
     def could_start(self, entry: Entry, model: Entry) -> bool:
         """Whether `entry` is like the first member of the tuple `model`, at any level."""
@@ -98,7 +100,7 @@ class Evidence:
     def could_begin(self, start: Outline, model: Entry) -> bool:
         """Whether a value like `model` can have `start` first on the stack."""
         outline = self.outline(model)
-        return any(alike(start, outline[level:]) for level in range(self.height(model) + 1))
+        return any(alike(start, outline[level:]) for level in range(self.tuple_depth(model) + 1))
 
     def is_small_atom(self, entry: Entry) -> bool:
         return entry.kind in ATOMS and entry.end - entry.start < 1024
@@ -127,7 +129,9 @@ class Evidence:
         return entry.filled_as or known.filled_as or _FILLED_AS.get(self.view.name(entry), 0)
 
     def takes_items(self, entry: Entry) -> bool:
-        return bool(self.filled_as(entry)) and (not entry.sealed or self.walk.odd_batches)
+        return bool(self.filled_as(entry)) and (
+            not entry.had_last_batch or self.walk.has_irregular_batches
+        )
 
     def may_get_state(self, entry: Entry) -> bool:
         if entry.kind != Kind.CALL or entry.built or entry.is_reference:
@@ -140,13 +144,13 @@ class Evidence:
     def is_stateless(self, entry: Entry) -> bool:
         return _STATELESS.match(self.view.name(entry)) is not None
 
-    def owns_the_rest(self, index: int, finished: int) -> bool:
+    def can_contain_the_rest(self, index: int, finished: int) -> bool:
         """Whether all that lies above an entry can be its unfinished part.
 
         The next `finished` entries are whole values; what follows them is not.
         """
         entry = self.stack[index]
-        at_end = not self.goes_on(index + 1 + finished)
+        at_end = not self.has_value_at(index + 1 + finished)
         if entry.kind == Kind.GLOBAL:
             return not _TYPE.match(self.view.name(entry)) and finished <= 3
         if self.takes_items(entry) and self._can_be_items(index, finished, at_end):
@@ -167,7 +171,7 @@ class Evidence:
         # What is left is a lone item or pair, which comes without a MARK.
         filled_as = self.filled_as(entry)
         known = self.view.items(entry, 8) if entry.count else []
-        of_bare_tuples = bool(known) and self.height(known[0]) > 0
+        of_bare_tuples = bool(known) and self.tuple_depth(known[0]) > 0
         if of_bare_tuples and (
             index + 1 == len(self.stack) or self.could_start(self.stack[index + 1], known[0])
         ):

@@ -92,10 +92,10 @@ class Entry:
     # The number of the global, of the one that was called, or of a tuple's first member; or -1.
     name = cython.declare(cython.Py_ssize_t, visibility="readonly")
     # How deeply tuples that need no MARK nest in this one.
-    height = cython.declare(cython.int, visibility="readonly")
+    tuple_depth = cython.declare(cython.int, visibility="readonly")
     # The Kind that items were attached as: LIST, DICT or SET.
     filled_as = cython.declare(cython.int, visibility="readonly")
-    sealed = cython.declare(cython.bint, visibility="readonly")  # its last batch was short
+    had_last_batch = cython.declare(cython.bint, visibility="readonly")
     built = cython.declare(cython.bint, visibility="readonly")
     is_reference = cython.declare(cython.bint, visibility="readonly")
     slot = cython.declare(cython.longlong, visibility="readonly")  # in the memo, or -1
@@ -103,8 +103,12 @@ class Entry:
     @cython.cfunc
     def take(self, other: Entry) -> Entry:
         self.kind, self.start, self.end = other.kind, other.start, other.end
-        self.count, self.name, self.height = other.count, other.name, other.height
-        self.filled_as, self.sealed, self.built = other.filled_as, other.sealed, other.built
+        self.count, self.name, self.tuple_depth = other.count, other.name, other.tuple_depth
+        self.filled_as, self.had_last_batch, self.built = (
+            other.filled_as,
+            other.had_last_batch,
+            other.built,
+        )
         self.is_reference, self.slot = other.is_reference, other.slot
         return self
 
@@ -349,7 +353,7 @@ class Walk:
     has_buffers = cython.declare(cython.bint, visibility="readonly")
     has_persistent_ids = cython.declare(cython.bint, visibility="readonly")
     last_reference = cython.declare(cython.longlong, visibility="readonly")  # highest slot, or -1
-    odd_batches = cython.declare(cython.bint, visibility="readonly")  # `sealed` means nothing
+    has_irregular_batches = cython.declare(cython.bint, visibility="readonly")
     first_slot = cython.declare(cython.longlong, visibility="readonly")
     steps = cython.declare(cython.longlong, visibility="readonly")  # opcodes, or patterns of them
     # The first parts of the bottom value: what made it, what was attached to it, and its state.
@@ -361,7 +365,7 @@ class Walk:
     _frames: Any
     _stack: list[Entry]
     _top: cython.Py_ssize_t  # how many entries are in use
-    _fence: cython.Py_ssize_t  # the index of the last MARK, or -1
+    _last_mark: cython.Py_ssize_t  # the index of the last MARK, or -1
     _frame_end: cython.longlong
     _replay: cython.bint
     _most_parts: cython.Py_ssize_t
@@ -392,11 +396,11 @@ class Walk:
         self.context, self.memo, self.start, self.limit = context, memo, start, limit
         self._replay, self._most_parts = replay, most_parts
         self.position, self._fault, self.steps, self.first_slot = start, None, 0, -1
-        self.protocol, self.declares_protocol, self.odd_batches = 0, False, False
+        self.protocol, self.declares_protocol, self.has_irregular_batches = 0, False, False
         self.has_str2 = self.has_buffers = self.has_persistent_ids = self.has_wide_str2 = False
         self.last_reference = -1
         self._frames, self.operands, self.items, self._state = array("q"), [], [], None
-        self._stack, self._top, self._fence, self._frame_end = [], 0, -1, 0
+        self._stack, self._top, self._last_mark, self._frame_end = [], 0, -1, 0
         self._recent1 = self._recent2 = self._recent3 = self._recent4 = start
         self._patterns, self._patience = [], MOST_PATTERNS if learns and not replay else 0
         self._data_start = self._data_end = self._call_end = self._unusual_end = start
@@ -513,8 +517,8 @@ class Walk:
             elif action == DO_COLLECT or action == DO_EMPTY:
                 self._collect(code, at, end)
             elif action == DO_MARK:
-                self._push(MARK, at, end).count = self._fence
-                self._fence = self._top - 1
+                self._push(MARK, at, end).count = self._last_mark
+                self._last_mark = self._top - 1
             elif action == DO_CALL:
                 self._call(code, end)
                 self._unusual_end, self._call_end = max(self._unusual_end, self._call_end), end
@@ -701,8 +705,8 @@ class Walk:
         self._top += 1
         entry.kind, entry.start, entry.end = kind, start, end
         entry.count, entry.name, entry.slot = 0, -1, -1
-        entry.height = entry.filled_as = 0
-        entry.sealed = entry.built = entry.is_reference = False
+        entry.tuple_depth = entry.filled_as = 0
+        entry.had_last_batch = entry.built = entry.is_reference = False
         return entry
 
     @cython.cfunc
@@ -710,10 +714,10 @@ class Walk:
     @cython.exceptval(-1, check=False)
     def _first_operand(self, count: cython.int) -> cython.Py_ssize_t:
         if count == MARKED:
-            if self._fence < 0:
+            if self._last_mark < 0:
                 raise FaultError("an opcode needs a MARK that is not there")
-            return self._fence + 1
-        if self._top - count <= self._fence:
+            return self._last_mark + 1
+        if self._top - count <= self._last_mark:
             raise FaultError("an opcode needs more values than there are")
         return self._top - count
 
@@ -721,8 +725,8 @@ class Walk:
     @cython.inline
     @cython.exceptval(-1, check=False)
     def _drop_from(self, index: cython.Py_ssize_t) -> cython.int:
-        if self._fence >= index:
-            self._fence = self._at(index).count
+        if self._last_mark >= index:
+            self._last_mark = self._at(index).count
         self._top = index
         return 0
 
@@ -795,7 +799,7 @@ class Walk:
     def _collect(self, code: cython.int, at: cython.longlong, end: cython.longlong) -> cython.int:
         first: cython.Py_ssize_t = self._first_operand(OPERANDS[code])
         count: cython.Py_ssize_t = self._top - first
-        height: cython.int = 0
+        tuple_depth: cython.int = 0
         index: cython.Py_ssize_t
         if KINDS[code] == DICT:
             if count & 1:
@@ -803,12 +807,12 @@ class Walk:
             count >>= 1
         elif OPERANDS[code] != MARKED:
             for index in range(first, self._top):
-                height = max(height, self._at(index).height + 1)
+                tuple_depth = max(tuple_depth, self._at(index).tuple_depth + 1)
         lead: cython.Py_ssize_t = -1
         if count and KINDS[code] == TUPLE and self._at(first).kind == GLOBAL:
             lead = self._at(first).name
         entry: Entry = self._replace(code, first, at, end)
-        entry.count, entry.height, entry.name = count, height, lead
+        entry.count, entry.tuple_depth, entry.name = count, tuple_depth, lead
         return 0
 
     @cython.cfunc
@@ -829,11 +833,11 @@ class Walk:
         if below == 0:
             self._note(self.items, first)
         self._drop_from(below + 1)
-        if target.sealed and target.filled_as == kind:
-            self.odd_batches = True
+        if target.had_last_batch and target.filled_as == kind:
+            self.has_irregular_batches = True
         target.count += count
         target.end, target.filled_as = end, kind
-        target.sealed = self.protocol > 0 and count < BATCH
+        target.had_last_batch = self.protocol > 0 and count < BATCH
         if target.name >= 0:
             cython.cast(Name, self.context.names[target.name]).filled_as = kind
         return self._remember(target)
@@ -897,7 +901,7 @@ class Walk:
         action: cython.int = ACTIONS[code]
         first: cython.Py_ssize_t = self._first_operand(OPERANDS[code])
         if action == DO_STOP:
-            if self._top != 1 or self._fence >= 0:
+            if self._top != 1 or self._last_mark >= 0:
                 raise FaultError("the pickle stops before its value is whole")
             if end < self._frame_end:
                 raise FaultError("the pickle stops inside a frame")

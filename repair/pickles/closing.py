@@ -11,13 +11,13 @@ from fixdata.formats.pickles import bytes_value, names, open_containers
 from fixdata.formats.pickles.bytes_value import BytesValue
 from fixdata.formats.pickles.inline import InlineArray, TornArrayError
 from fixdata.formats.pickles.opcodes import CODE, Kind
-from fixdata.formats.pickles.open_containers import Open, Role
-from fixdata.formats.pickles.siblings import Evidence
+from fixdata.formats.pickles.open_containers import OpenValue, Role
+from fixdata.formats.pickles.siblings import CutStack
 from fixdata.formats.pickles.stream import Pickles
 from fixdata.formats.pickles.view import STRINGS
 from fixdata.formats.pickles.walk import Entry, Walk
 from fixdata.repair.pickles import rows
-from fixdata.repair.pickles.closed import Closed, bytes_of, holding, subject
+from fixdata.repair.pickles.ending import Ending, closed_pickle, replacing_bytes, subject
 from fixdata.repair.pickles.records import MANY_SIBLINGS, are_records_like
 
 # Below protocol 4, or in Python 2, these are made from one finished list or dict.
@@ -40,46 +40,46 @@ class Closer:
     keep_partial: bool
     depth: int = 0
     obstacles: list[str] = field(default_factory=list)  # why bytes that are there cannot be used
-    walked: Pickles | None = None  # the pickle inside, where the value is only bytes
+    inner_pickles: Pickles | None = None  # the pickle inside, where the value is only bytes
 
     def __post_init__(self) -> None:
         check_depth(self.depth)
-        self._evidence = Evidence(self.walk)
-        self._view = self._evidence.view
+        self._cut = CutStack(self.walk)
+        self._view = self._cut.view
 
-    def close(self, path: str = "") -> Closed | None:
-        root = open_containers.read(self._evidence)
-        if root and root.role is Role.WHOLE and self._evidence.is_small_atom(root.members[0]):
+    def close(self, path: str = "") -> Ending | None:
+        root = open_containers.outermost(self._cut)
+        if root and root.role is Role.WHOLE and self._cut.is_small_atom(root.members[0]):
             return self._nested(bytes_value.starting_at(self.walk, root.members[0].start), path)
         return self._close(root, path)
 
-    def _close(self, value: Open | None, path: str) -> Closed | None:
+    def _close(self, value: OpenValue | None, path: str) -> Ending | None:
         match value:
-            case Open(role=Role.WHOLE, members=[entry]):
-                return Closed(entry.end, entry.count or 1)
-            case Open(role=Role.TORN):
+            case OpenValue(role=Role.WHOLE, members=[entry]):
+                return Ending(entry.end, entry.count or 1)
+            case OpenValue(role=Role.TORN):
                 return self._nested(bytes_value.starting_at(self.walk, self.walk.position), path)
-            case Open(role=Role.SEQUENCE, head=Entry() as head):
+            case OpenValue(role=Role.SEQUENCE, head=Entry() as head):
                 return self._sequence(value, head, path)
-            case Open(role=Role.MAPPING, head=Entry() as head):
+            case OpenValue(role=Role.MAPPING, head=Entry() as head):
                 return self._mapping(value, head, path)
-            case Open(role=Role.TUPLE):
+            case OpenValue(role=Role.TUPLE):
                 return self._tuple(value, path)
-            case Open(role=Role.CALL, head=Entry() as head):
+            case OpenValue(role=Role.CALL, head=Entry() as head):
                 return self._call(value, head, path)
-            case Open(role=Role.STATE, head=Entry() as head):
+            case OpenValue(role=Role.STATE, head=Entry() as head):
                 return self._state(value, head, path)
         return None
 
-    def _child(self, value: Open, path: str) -> Closed | None:
+    def _child(self, value: OpenValue, path: str) -> Ending | None:
         """A value that the reader left in doubt stays out, whole as it may look."""
         if value.child and value.child.role is Role.WHOLE and not self.keep_partial:
             return None
         return self._close(value.child, path)
 
     def _end(
-        self, value: Open, child: Closed | None, opcode: str, are_records: bool
-    ) -> Closed | None:
+        self, value: OpenValue, child: Ending | None, opcode: str, are_records: bool
+    ) -> Ending | None:
         """Ends the batch that is open, with the child in it if that is kept."""
         if child is not None:
             if are_records and value.finished:
@@ -87,14 +87,14 @@ class Closer:
             return child.then(CODE[opcode])
         if value.members:
             ending = (CODE[opcode],)
-            return Closed(
-                value.members[-1].end, value.finished, tail=ending, of_records=are_records
+            return Ending(
+                value.members[-1].end, value.finished, tail=ending, shortens_records=are_records
             )
         if value.head is not None and value.finished:
-            return Closed(value.head.end, value.finished, of_records=are_records)
+            return Ending(value.head.end, value.finished, shortens_records=are_records)
         return None
 
-    def _first_element(self, value: Open, path: str) -> Closed | None:
+    def _first_element(self, value: OpenValue, path: str) -> Ending | None:
         """With no finished element to go by: is the first a record, or the file's content?"""
         child = self._child(value, path)
         if child is None or value.child is None or self.keep_partial:
@@ -102,12 +102,12 @@ class Closer:
         is_large = child.kept >= _MANY_ITEMS or child.lost_from - self._start(value) >= _MANY_BYTES
         is_alone = self.walk.protocol > 0 and not value.marked
         is_content = is_large or is_alone or value.child.role is Role.SEQUENCE
-        return child if (child.of_records or is_large) and is_content else None
+        return child if (child.shortens_records or is_large) and is_content else None
 
-    def _start(self, value: Open) -> int:
-        return self._evidence.stack[value.index].start
+    def _start(self, value: OpenValue) -> int:
+        return self._cut.stack[value.index].start
 
-    def _sequence(self, value: Open, head: Entry, path: str) -> Closed | None:
+    def _sequence(self, value: OpenValue, head: Entry, path: str) -> Ending | None:
         place = child_path(path, value.finished)
         if not value.finished:
             child = self._first_element(value, place)
@@ -121,12 +121,12 @@ class Closer:
         )
         return closed and closed.inside(path, *([guess] if value.guessed else []))
 
-    def _mapping(self, value: Open, head: Entry, path: str) -> Closed | None:
+    def _mapping(self, value: OpenValue, head: Entry, path: str) -> Ending | None:
         child, are_records = None, False
         if value.key is not None and value.child is not None:
             known = self._view.items(head, 2 * MANY_SIBLINGS) if head.count else []
             siblings = (known + value.members[: 2 * MANY_SIBLINGS])[1::2]
-            are_records = are_records_like(self._evidence, siblings, value.child)
+            are_records = are_records_like(self._cut, siblings, value.child)
             place = child_path(path, self._view.key(value.key))
             if self.keep_partial or (not are_records and value.key.kind in STRINGS):
                 child = self._child(value, place)
@@ -134,7 +134,7 @@ class Closer:
                 child = self._child(value, place) if siblings else self._first_element(value, place)
         closed = self._end(value, child, "SETITEMS" if value.marked else "SETITEM", are_records)
         if closed and closed.kept >= _MANY_ITEMS:
-            closed = replace(closed, of_records=True)
+            closed = replace(closed, shortens_records=True)
         inner = value.child if child and value.marked else None
         if closed and inner and inner.role is Role.MAPPING and inner.key and not inner.marked:
             return closed.inside(
@@ -144,10 +144,10 @@ class Closer:
             )
         return closed and closed.inside(path)
 
-    def _tuple(self, value: Open, path: str) -> Closed | None:
+    def _tuple(self, value: OpenValue, path: str) -> Ending | None:
         place = child_path(path, value.finished)
         are_records = value.child is not None and are_records_like(
-            self._evidence, value.members[: 2 * MANY_SIBLINGS], value.child
+            self._cut, value.members[: 2 * MANY_SIBLINGS], value.child
         )
         child = self._child(value, place) if self.keep_partial or not are_records else None
         length = value.finished + (child is not None)
@@ -162,7 +162,7 @@ class Closer:
         )
         return closed.inside(path, warning)
 
-    def _call(self, value: Open, function: Entry, path: str) -> Closed | None:
+    def _call(self, value: OpenValue, function: Entry, path: str) -> Ending | None:
         name, arguments = self._view.name(function), value.child
         if name == names.ENCODE:
             return self._nested(bytes_value.encoded_after(self.walk, function), path)
@@ -170,15 +170,15 @@ class Closer:
             return None
         if arguments.role is Role.WHOLE and arguments.members[0].kind == Kind.TUPLE:
             is_filled_later = name.startswith("collections.") and name != "collections.Counter"
-            is_final = self._evidence.is_stateless(function) and not is_filled_later
-            return Closed(arguments.members[0].end, 1, tail=(b"R",)) if is_final else None
+            is_final = self._cut.is_stateless(function) and not is_filled_later
+            return Ending(arguments.members[0].end, 1, tail=(b"R",)) if is_final else None
         if name == names.FROM_BUFFER:
             return rows.buffered_array(self._view, arguments, self.obstacles)
         if name not in _MADE_FROM_ONE:
             return None
         is_marked = arguments.role is Role.TUPLE and arguments.marked
         if arguments.role is Role.TUPLE and arguments.members:
-            arguments = Open(Role.WHOLE, arguments.index, members=arguments.members[:1])
+            arguments = OpenValue(Role.WHOLE, arguments.index, members=arguments.members[:1])
         elif is_marked:
             arguments = arguments.child
         if arguments is None or arguments.role not in (Role.WHOLE, Role.SEQUENCE, Role.MAPPING):
@@ -193,7 +193,7 @@ class Closer:
             closed = closed.inside(path, f"{subject(path)} is a deque whose maxlen was lost.")
         return closed and closed.then(CODE["TUPLE" if is_marked else "TUPLE1"], CODE["REDUCE"])
 
-    def _state(self, value: Open, target: Entry, path: str) -> Closed | None:
+    def _state(self, value: OpenValue, target: Entry, path: str) -> Ending | None:
         name, state = self._view.name(target), value.child
         if name == names.INLINE_WRAPPER and isinstance(self.walk.fault, TornArrayError):
             return self._inline_array(self.walk.fault.array, path)
@@ -201,7 +201,7 @@ class Closer:
             return None
         if state.role is Role.WHOLE:
             is_all = state.members[0].kind == Kind.DICT or name == names.RECONSTRUCT
-            return Closed(state.members[0].end, 1, tail=(CODE["BUILD"],)) if is_all else None
+            return Ending(state.members[0].end, 1, tail=(CODE["BUILD"],)) if is_all else None
         if name == names.RECONSTRUCT and state.role is Role.TUPLE and state.marked:
             closed = self._pickled_array(state, path)
             return closed and closed.then(CODE["TUPLE"], CODE["BUILD"])
@@ -211,56 +211,62 @@ class Closer:
         warning = f"{subject(path)} is an object that may now lack some of its attributes."
         return closed and closed.then(CODE["BUILD"]).inside(path, warning)
 
-    def _pickled_array(self, state: Open, path: str) -> Closed | None:
+    def _pickled_array(self, state: OpenValue, path: str) -> Ending | None:
         members, data = state.members, state.child
         layout = self._view.layout(*members[1:4]) if len(members) >= 4 else None
         if layout is None:
             return None
         if len(members) > 4 and members[4].kind == Kind.LIST:
-            data = Open(Role.SEQUENCE, state.index, members[4])
+            data = OpenValue(Role.SEQUENCE, state.index, members[4])
         elif len(members) > 4:
-            return Closed(members[4].end, layout.rows, layout.row_noun)
+            return Ending(members[4].end, layout.rows, layout.row_noun)
         if data is None:
             return None
         if layout.dtype.has_objects:
             return self._objects(data, replace(layout, fortran=False), members[1], path)
         return rows.of_numbers(self._view, data, layout, members[1], path)
 
-    def _objects(self, data: Open, layout: ArrayLayout, shape: Entry, path: str) -> Closed | None:
+    def _objects(
+        self, data: OpenValue, layout: ArrayLayout, shape: Entry, path: str
+    ) -> Ending | None:
         if data.role is not Role.SEQUENCE or data.head is None:
             return None
         if layout.rows * layout.row_items == 1:  # as numpy.save wraps a dict
-            only = Open(Role.WHOLE, 0, members=data.members) if data.members else data.child
+            only = OpenValue(Role.WHOLE, 0, members=data.members) if data.members else data.child
             if data.head.count:
-                return Closed(data.head.end, 1)
+                return Ending(data.head.end, 1)
             closed = self._close(only, path)
             return closed and closed.then(CODE["APPENDS" if data.marked else "APPEND"])
         return rows.of_objects(self._view, data, data.head, layout, shape, path)
 
-    def _inline_array(self, array: InlineArray, path: str) -> Closed | None:
+    def _inline_array(self, array: InlineArray, path: str) -> Ending | None:
         if array.objects is not None:
             closer = Closer(array.objects, self.keep_partial, self.depth + 1)
             closed = closer.close(path)
             return closed and replace(
                 closed,
                 cut=array.start,
-                tail=(bytes_of(closer.walk, closed),),
+                tail=(closed_pickle(closer.walk, closed),),
                 edits=(),
                 saved_to=closed.lost_from,
             )
         return rows.of_inline_array(self._view, array, path)
 
-    def _nested(self, value: BytesValue | None, path: str) -> Closed | None:
+    def _nested(self, value: BytesValue | None, path: str) -> Ending | None:
         if value is None:
             return None
-        inner = self.walked if self.walked and value.is_torn and not path else value.pickles()
+        inner = (
+            self.inner_pickles
+            if self.inner_pickles and value.is_torn and not path
+            else value.pickles()
+        )
         if inner is None:
             return None
         if inner.runs and inner.runs[0].start == 0:
             run = inner.runs[0]
-            closed = holding(self.walk, value, inner.source.slice(0, run.end))
+            closed = replacing_bytes(self.walk, value, inner.source.slice(0, run.end))
             kept = inner.first.stack[0].count if inner.first and run.count == 1 else run.count
-            closed = replace(closed, kept=kept or 1, of_records=True)
+            closed = replace(closed, kept=kept or 1, shortens_records=True)
             return closed.inside(path) if value.is_torn else closed
         if inner.first_broken is None:
             return None
@@ -268,5 +274,7 @@ class Closer:
         within = closer.close(path)
         if within is None:
             return None
-        closed = holding(self.walk, value, bytes_of(closer.walk, within), within.lost_from)
+        closed = replacing_bytes(
+            self.walk, value, closed_pickle(closer.walk, within), within.lost_from
+        )
         return replace(within, cut=closed.cut, tail=closed.tail, edits=(), saved_to=closed.saved_to)

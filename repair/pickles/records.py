@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 from fixdata.formats.pickles.opcodes import Kind
-from fixdata.formats.pickles.open_containers import Open, Role
-from fixdata.formats.pickles.siblings import Evidence, alike
+from fixdata.formats.pickles.open_containers import OpenValue, Role
+from fixdata.formats.pickles.siblings import CutStack, alike
 from fixdata.formats.pickles.walk import Entry
 
 MANY_SIBLINGS = 8  # this many of a kind are records, not the parts of one value
 _LONGEST_RECORD = 32
 
 
-def are_records_like(evidence: Evidence, siblings: list[Entry], unfinished: Open) -> bool:
-    view = evidence.view
+def are_records_like(cut: CutStack, siblings: list[Entry], unfinished: OpenValue) -> bool:
+    view = cut.view
     siblings = [view.resolved(sibling) for sibling in siblings if sibling.kind != Kind.NONE]
     if not siblings:
         return False
-    first, start = evidence.outline(siblings[0], 1), evidence.outline_at(unfinished.index, 1)
-    if not all(alike(first, evidence.outline(sibling, 1)) for sibling in siblings):
+    first, start = cut.outline(siblings[0], 1), cut.outline_at(unfinished.index, 1)
+    if not all(alike(first, cut.outline(sibling, 1)) for sibling in siblings):
         return False
     if siblings[0].kind == Kind.TUPLE:
         is_bare = unfinished.role is Role.TUPLE and not unfinished.marked
-        return is_bare or len(siblings) >= MANY_SIBLINGS or evidence.could_begin(start, siblings[0])
+        return is_bare or len(siblings) >= MANY_SIBLINGS or cut.could_begin(start, siblings[0])
     if not alike(first, start):
         return False
     if len(siblings) >= MANY_SIBLINGS:

@@ -9,17 +9,17 @@ from fixdata.formats.dtypes import ArrayLayout
 from fixdata.formats.pickles import bytes_value
 from fixdata.formats.pickles.inline import InlineArray
 from fixdata.formats.pickles.opcodes import BY_CODE, CODE, Argument
-from fixdata.formats.pickles.open_containers import Open, Role
+from fixdata.formats.pickles.open_containers import OpenValue, Role
 from fixdata.formats.pickles.view import View
 from fixdata.formats.pickles.walk import Entry
-from fixdata.repair.pickles.closed import Closed, holding, subject
+from fixdata.repair.pickles.ending import Ending, replacing_bytes, subject
 
 _WORTH_MENTIONING = 1 << 16
 
 
 def of_numbers(
-    view: View, data: Open, layout: ArrayLayout, shape: Entry, path: str
-) -> Closed | None:
+    view: View, data: OpenValue, layout: ArrayLayout, shape: Entry, path: str
+) -> Ending | None:
     if data.role is Role.CALL and data.head is not None:
         torn = bytes_value.encoded_after(view.walk, data.head)
     else:
@@ -28,13 +28,13 @@ def of_numbers(
         return None
     contents = torn.contents()
     rows = min(layout.rows, layout.rows_in(contents.size))
-    closed = holding(view.walk, torn, contents.slice(0, layout.with_rows(rows).nbytes))
+    closed = replacing_bytes(view.walk, torn, contents.slice(0, layout.with_rows(rows).nbytes))
     return with_rows(view, closed, layout, rows, shape, path)
 
 
 def of_objects(
-    view: View, data: Open, items: Entry, layout: ArrayLayout, shape: Entry, path: str
-) -> Closed | None:
+    view: View, data: OpenValue, items: Entry, layout: ArrayLayout, shape: Entry, path: str
+) -> Ending | None:
     rows = min(layout.rows, data.finished // max(layout.row_items, 1))
     count = rows * layout.row_items
     if count > items.count:
@@ -44,19 +44,19 @@ def of_objects(
     else:
         return None
     ending = CODE["APPENDS" if is_marked else "APPEND"]
-    return with_rows(view, Closed(last.end, rows, tail=(ending,)), layout, rows, shape, path)
+    return with_rows(view, Ending(last.end, rows, tail=(ending,)), layout, rows, shape, path)
 
 
-def of_inline_array(view: View, array: InlineArray, path: str) -> Closed | None:
+def of_inline_array(view: View, array: InlineArray, path: str) -> Ending | None:
     rows = array.layout.rows_in(view.walk.limit - array.start)
-    closed = Closed(array.start + array.layout.with_rows(rows).nbytes, rows)
+    closed = Ending(array.start + array.layout.with_rows(rows).nbytes, rows)
     return with_rows(view, closed, array.layout, rows, array.shape, path)
 
 
-def buffered_array(view: View, arguments: Open, obstacles: list[str]) -> Closed | None:
+def buffered_array(view: View, arguments: OpenValue, obstacles: list[str]) -> Ending | None:
     members = arguments.members
     if len(members) == 4 and view.atom(members[3]) in ("C", "F"):
-        return Closed(members[3].end, 1, "array", (CODE["TUPLE"], CODE["REDUCE"]))
+        return Ending(members[3].end, 1, "array", (CODE["TUPLE"], CODE["REDUCE"]))
     data = bytes_value.starting_at(view.walk, members[0].start if members else view.walk.position)
     if data is not None and data.argument.size >= _WORTH_MENTIONING:
         obstacles.append(
@@ -68,8 +68,8 @@ def buffered_array(view: View, arguments: Open, obstacles: list[str]) -> Closed 
 
 
 def with_rows(
-    view: View, closed: Closed, layout: ArrayLayout, rows: int, shape: Entry, path: str
-) -> Closed | None:
+    view: View, closed: Ending, layout: ArrayLayout, rows: int, shape: Entry, path: str
+) -> Ending | None:
     if not rows or shape.is_reference or not layout.shape:
         return None
     size = view.items(shape, len(layout.shape))[layout.outer_axis]
@@ -83,4 +83,4 @@ def with_rows(
     if rows == layout.rows:
         return closed
     warning = f"{subject(path)} keeps {rows:,} of its {counted(layout.rows, layout.row_noun)}."
-    return replace(closed, of_records=True).inside(path, warning)
+    return replace(closed, shortens_records=True).inside(path, warning)

@@ -29,7 +29,17 @@ def test_a_memo_on_disk_knows_what_one_in_memory_knows(protocol):
 
 def all_that_is_known(blob, limit, learns):
     walk = Walk(new_context(Memory(blob)), Memo(), 0, limit, learns=learns).run()
-    traits = ("kind", "start", "end", "count", "name", "height", "built", "is_reference", "slot")
+    traits = (
+        "kind",
+        "start",
+        "end",
+        "count",
+        "name",
+        "tuple_depth",
+        "built",
+        "is_reference",
+        "slot",
+    )
     return (
         (walk.position, walk.trusted_end, walk.last_reference, walk.fault and walk.fault.reason),
         [[getattr(entry, trait) for trait in traits] for entry in (*walk.stack, *walk.items)],

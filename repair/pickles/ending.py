@@ -16,7 +16,7 @@ _FRAME_HEADER = 9
 
 
 @dataclass(frozen=True)
-class Closed:
+class Ending:
     cut: int  # the input is copied up to here
     kept: int
     noun: str = "item"
@@ -24,13 +24,13 @@ class Closed:
     edits: tuple[tuple[int, int, bytes], ...] = ()
     partial: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    of_records: bool = False  # a sequence was shortened, here or further in
+    shortens_records: bool = False  # a sequence was shortened, here or further in
     saved_to: int | None = None  # where the loss starts, if `tail` holds bytes from beyond `cut`
 
-    def then(self, *pieces: Source | bytes) -> Closed:
+    def then(self, *pieces: Source | bytes) -> Ending:
         return replace(self, tail=(*self.tail, *pieces))
 
-    def inside(self, path: str, *warnings: str) -> Closed:
+    def inside(self, path: str, *warnings: str) -> Ending:
         own = path or WHOLE_VALUE
         partial = self.partial if own in self.partial else (own, *self.partial)
         return replace(self, partial=partial, warnings=(*warnings, *self.warnings))
@@ -40,7 +40,7 @@ class Closed:
         return self.cut if self.saved_to is None else self.saved_to
 
 
-def bytes_of(walk: Walk, closed: Closed) -> Source:
+def closed_pickle(walk: Walk, closed: Ending) -> Source:
     """The whole pickle, with its last frame's length corrected."""
     source, edits = walk.context.source, list(closed.edits)
     if frames_before := bisect_left(walk.frames, closed.cut):
@@ -56,16 +56,16 @@ def bytes_of(walk: Walk, closed: Closed) -> Source:
     return Joined([*pieces, source.slice(position, closed.cut), *closed.tail, CODE["STOP"]])
 
 
-def holding(
+def replacing_bytes(
     walk: Walk, value: BytesValue, contents: Source, unchanged: int | None = None
-) -> Closed:
+) -> Ending:
     """Replaces a torn bytes value. The first `unchanged` bytes of `contents` are the input's."""
-    tail: tuple[Source | bytes, ...] = (value.holding(contents),)
+    tail: tuple[Source | bytes, ...] = (value.with_contents(contents),)
     if value.is_text:
         tail += (CODE["TUPLE" if value.follows_mark else "TUPLE2"], CODE["REDUCE"])
     used = contents.size if unchanged is None else unchanged
     saved_to = value.at + 1 + value.opcode.width + used if value.is_verbatim else walk.limit
-    return Closed(value.at, 1, tail=tail, saved_to=saved_to)
+    return Ending(value.at, 1, tail=tail, saved_to=saved_to)
 
 
 def subject(path: str) -> str:
