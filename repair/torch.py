@@ -15,6 +15,7 @@ from fixdata.formats.archives.zip_writer import archive_of, new_member, with_crc
 from fixdata.formats.pickles import stream
 from fixdata.formats.pickles.decode import Builder, Decoder
 from fixdata.formats.pickles.encode import InertPickler
+from fixdata.formats.pickles.traversal import Visitor
 from fixdata.formats.pickles.values import PersistentId, Placeholder
 from fixdata.formats.torch import Checkpoint
 from fixdata.repair.result import WHOLE_VALUE, Repaired, RepairOptions, nothing_to_keep
@@ -25,24 +26,23 @@ _LOST = object()
 _STALE_RECORDS = ("data.pkl", ".format_version", ".data/serialization_id")
 
 
-class _Pruner:
+class _Pruner(Visitor):
+    """Takes out the tensors whose storages are not among the `whole` ones, and notes where."""
+
     def __init__(self, whole: set[str], keep_partial: bool = False) -> None:
+        super().__init__()
         self._whole, self._keep_partial = whole, keep_partial
-        self._results: dict[int, tuple[Any, Any]] = {}
         self.lost: list[str] = []
         self.partial: dict[str, None] = {}
 
     def prune(self, value: Any, path: str, depth: int = 0) -> Any:
         """The value without its lost parts; _LOST if it cannot exist without them."""
-        if type(value) not in (list, tuple, dict, Placeholder, PersistentId):
-            return value
-        if id(value) not in self._results:
-            check_depth(depth)
-            self._results[id(value)] = value, value
-            self._results[id(value)] = value, self._pruned(value, path, depth + 1)
-        return self._results[id(value)][1]
+        may_lose = type(value) in (list, tuple, dict, Placeholder, PersistentId)
+        return self.visit(value, (path, depth)) if may_lose else value
 
-    def _pruned(self, value: Any, path: str, depth: int) -> Any:
+    def enter(self, value: Any, place: tuple[str, int]) -> Any:
+        check_depth(place[1])
+        path, depth = place[0], place[1] + 1
         if isinstance(value, PersistentId):
             storage = torch.storage_of(value.key)
             if storage is not None and storage.key not in self._whole:
@@ -53,7 +53,7 @@ class _Pruner:
             members = tuple(kept.get(at) for at in range(max(kept, default=-1) + 1))
             return members if members or not value else _LOST
         elif isinstance(value, list):
-            value[:] = [item for _, item in self._pairs(enumerate(value), path, depth, True)]
+            value[:] = self._items(value, path, depth)
         elif isinstance(value, dict):
             are_numbered = all(type(key) is int for key in value)  # as an optimizer's state is
             pairs = self._pairs(value.items(), path, depth, are_numbered)
@@ -62,9 +62,7 @@ class _Pruner:
         elif self._lacks_an_argument(value.args, path, depth):
             return _LOST
         else:
-            value.items = [
-                item for _, item in self._pairs(enumerate(value.items), path, depth, True)
-            ]
+            value.items = self._items(value.items, path, depth)
             value.entries = self._pairs(value.entries, path, depth)
             value.state = self.prune(value.state, path, depth)
             return _LOST if value.state is _LOST else value
@@ -83,9 +81,13 @@ class _Pruner:
                 return True
         return False
 
+    def _items(self, items: list[Any], path: str, depth: int) -> list[Any]:
+        return [item for _, item in self._pairs(enumerate(items), path, depth, are_records=True)]
+
     def _pairs(
         self, pairs: Any, path: str, depth: int, are_records: bool = False
     ) -> list[tuple[Any, Any]]:
+        """The (key, item) pairs that are left. Among whole records, one with a loss is dropped."""
         kept: list[tuple[Any, Any]] = []
         incomplete = {}
         for key, item in pairs:

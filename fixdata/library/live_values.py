@@ -9,6 +9,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import chain
 from typing import IO, Any, cast
 
 import numpy as np
@@ -21,6 +22,7 @@ from fixdata.core.paths import FILE, local_path
 from fixdata.core.source import Memory, Source
 from fixdata.formats.archives.zip_reader import crc32
 from fixdata.formats.pickles import stream
+from fixdata.formats.pickles.traversal import Visitor
 from fixdata.jobs import job
 from fixdata.jobs.settings import limits_from
 from fixdata.migrate.columns import leaves, parts, tables
@@ -62,8 +64,9 @@ def write_cache(value: Any, path: str, writing: Writing) -> None:
     fixdata's own would write the call that it stands for, and `read_cache` would run that.
     """
     if writing.to not in PICKLE_TARGETS:
-        if not _is_plain_data(value):
-            raise LossError(f"The result would not come back the same from {path}. Use a .pkl.")
+        with limits_from(_OWN_DATA).applied():
+            if not _PlainDataCheck().holds_for(value):
+                raise LossError(f"The result would not come back the same from {path}. Use a .pkl.")
         write_value(value, path, writing, {})
         return
     stock = _stock_module(writing)
@@ -169,7 +172,7 @@ def _as_plain_data(value: Any) -> Contents:
     """Objects and tensors become what `migrate` would find in a pickle of them."""
     if type(value) is np.memmap:  # it may be too large to copy
         value = np.asarray(value)
-    if _is_plain_data(value):
+    if _PlainDataCheck().holds_for(value):
         return of_value(lambda: value)
     buffer = io.BytesIO()
     with _pickling():
@@ -180,17 +183,22 @@ def _as_plain_data(value: Any) -> Contents:
     )
 
 
-def _is_plain_data(value: Any) -> bool:
-    waiting, seen = [value], {}
-    while waiting:
-        part = waiting.pop()
-        if type(part) is np.memmap:
+class _PlainDataCheck(Visitor):
+    """Whether a value is made only of what the targets other than pickle can hold."""
+
+    def holds_for(self, value: Any) -> bool:
+        if type(value) is np.memmap:
             return False
-        if leaves.header_of(part) or id(part) in seen or tables.is_frame(part):
-            continue
-        seen[id(part)] = part  # held, so that its id is not given to another
-        split = parts.split(part)
+        return bool(leaves.header_of(value) or tables.is_frame(value) or self.visit(value))
+
+    def enter(self, value: Any, place: None) -> bool:
+        split = parts.split(value)
         if split is None:
             return False
-        waiting += [*(split.keys or ()), *split.children]
-    return True
+        for part in chain(split.keys or (), split.children):  # noqa: SIM110 (`all` recurses in C)
+            if not self.holds_for(part):
+                return False
+        return True
+
+    def in_cycle(self, value: Any) -> bool:
+        return True  # the target refuses it, and says where it is

@@ -57,8 +57,8 @@ def split(value: Any) -> Parts | None:
         header = {"type": "objects" if value.dtype.kind == "O" else "strings"}
         shape = {} if value.ndim == 1 else {"shape": list(value.shape)}
         return Parts(header | shape, None, value.ravel().tolist())
-    found = tables.split(value)
-    return found and Parts(*found)
+    found: Parts | None = tables.split(value)
+    return found
 
 
 def split_alike(values: Sequence[Any]) -> list[Parts] | None:

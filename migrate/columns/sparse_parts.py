@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from fixdata.core.limits import check_expansion
 from fixdata.migrate.columns.leaves import Header
+from fixdata.migrate.columns.parts import Parts
 from fixdata.migrate.rebuild.numpy.arrays import Array
 from fixdata.migrate.rebuild.sparse import axis_names, sparse_from
 
@@ -23,21 +25,17 @@ def _arrays(matrix: Any) -> dict[str, Array]:
     return {"data": listed.data} | dict(zip(axis_names(matrix.ndim), listed.coords, strict=True))
 
 
-def split(matrix: Any) -> tuple[Header, list[str], list[Array]]:
+def split(matrix: Any) -> Parts:
     arrays = _arrays(matrix)
     header = {"type": "sparse", "class": type(matrix).__name__, "shape": [*map(int, matrix.shape)]}
-    return header, list(arrays), list(arrays.values())
+    return Parts(header, list(arrays), list(arrays.values()))
 
 
 def join(header: Header, keys: Sequence[Any], children: Sequence[Any]) -> Any:
     held = sum(child.nbytes for child in children)
     arrays = dict(zip(keys, children, strict=True))
-    return sparse_from(
-        header["class"],
-        header["shape"],
-        arrays,
-        lambda nbytes: check_expansion(held, nbytes, "A sparse matrix's shape"),
-    )
+    spend = partial(check_expansion, held, cause="A sparse matrix's shape")
+    return sparse_from(header["class"], header["shape"], arrays, spend)
 
 
 def traits_of(matrix: Any) -> Any:

@@ -1,59 +1,62 @@
-"""pandas and scipy.sparse values as plain parts. docs/schema-tables.md defines their headers.
+"""Recognises the values of pandas and scipy.sparse, and passes them to the module for each.
 
-Neither library, nor the code for it, is imported until one of its values or headers is met.
+Such a module has `split` and `join`, which work as those of parts.py do, and `traits_of`. Neither
+it nor its library is imported until one of its values or headers is met.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 from fixdata.migrate.columns.leaves import Header
+from fixdata.migrate.rebuild.context import UnsupportedError
+
+_MODULES = {"pandas": ".pandas.values", "sparse": ".sparse_parts"}
 
 
-def _is_pandas(value: Any) -> bool:
-    return type(value).__module__.partition(".")[0] == "pandas"
+@cache
+def _module(library: str) -> Any:
+    return import_module(_MODULES[library], __package__)
+
+
+def _library_of(value: Any) -> str | None:
+    package = type(value).__module__
+    if package.startswith("scipy.sparse"):
+        from fixdata.migrate.rebuild.sparse import CLASSES
+
+        return "sparse" if type(value).__name__ in CLASSES else None
+    return "pandas" if package.partition(".")[0] == "pandas" else None
 
 
 def is_sparse(value: Any) -> bool:
-    if not type(value).__module__.startswith("scipy.sparse"):
-        return False
-    from fixdata.migrate.rebuild.sparse import CLASSES
-
-    return type(value).__name__ in CLASSES
+    return _library_of(value) == "sparse"
 
 
 def is_frame(value: Any) -> bool:
-    return type(value).__name__ == "DataFrame" and _is_pandas(value)
+    return type(value).__name__ == "DataFrame" and _library_of(value) == "pandas"
 
 
-def split(value: Any) -> tuple[Header, Sequence[Any], Sequence[Any]] | None:
-    """None for any other value, and for one that only a pickle can hold."""
-    if not (is_sparse(value) or _is_pandas(value)):
-        return None
-    from fixdata.migrate.columns import pandas_parts, sparse_parts
-    from fixdata.migrate.rebuild.optional_libraries import UnsupportedError
-
+def split(value: Any) -> Any:
+    """The value's Parts; None if it is of neither library, or if only a pickle can hold it."""
+    library = _library_of(value)
     try:
-        return sparse_parts.split(value) if is_sparse(value) else pandas_parts.split(value)
+        return library and _module(library).split(value)
     except UnsupportedError:
         return None
 
 
 def join(header: Header, keys: Sequence[Any] | None, children: Sequence[Any]) -> Any:
-    from fixdata.migrate.columns import pandas_parts, sparse_parts
-
-    kind = sparse_parts if header["type"] == "sparse" else pandas_parts
+    module = _module("sparse" if header["type"] == "sparse" else "pandas")
     try:
-        return kind.join(header, keys or (), children)
+        return module.join(header, keys or (), children)
     except (NotImplementedError, AssertionError) as error:
         raise ValueError(str(error)) from error
 
 
 def traits(value: Any) -> Any:
-    """Plain values that are equal only if two of these are; None where `==` will do."""
-    if not (is_sparse(value) or _is_pandas(value)):
-        return None
-    from fixdata.migrate.columns import pandas_traits, sparse_parts
-
-    return (sparse_parts if is_sparse(value) else pandas_traits).traits_of(value)
+    """Plain values to compare in place of this one. None if its own `==` is strict enough."""
+    library = _library_of(value)
+    return library and _module(library).traits_of(value)

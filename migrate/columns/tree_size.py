@@ -1,5 +1,6 @@
 """Checks that a value can be written out as a tree, in which nothing is shared.
 
+A cycle cannot be, and a few bytes of pickle can share parts so that the tree has terabytes.
 This file is compiled by Cython, and also runs as it is.
 """
 
@@ -14,6 +15,7 @@ import numpy as np
 from fixdata.core.errors import LimitError
 from fixdata.core.limits import FREE_GROWTH, check_depth, check_expansion, limits
 from fixdata.core.words import child_path
+from fixdata.formats.pickles.traversal import Visitor
 from fixdata.migrate.columns.loss import Losses
 from fixdata.migrate.columns.parts import key_text, split
 
@@ -50,7 +52,7 @@ class _Scale:
     @cython.ccall
     @cython.exceptval(-2, check=False)
     def of_leaf(self, value: Any) -> cython.longlong:
-        """-1 for a value that may have parts."""
+        """The size of text, bytes or an array of numbers; -1 for a value that may have parts."""
         if type(value) is dict or type(value) is list or type(value) is tuple:
             return -1
         if not isinstance(value, _ARRAY):
@@ -63,7 +65,7 @@ class _Scale:
     @cython.ccall
     @cython.exceptval(-1, check=False)
     def up_to(self, value: Any, most: cython.longlong, levels: cython.int) -> cython.longlong:
-        """Keeps no record of what is shared. More than `most` for a value that is large or deep."""
+        """The quick way to a size, blind to sharing. It stops above `most`, or below `levels`."""
         size: cython.longlong = self.of_leaf(value)
         if size >= 0:
             return size
@@ -83,39 +85,34 @@ class _Scale:
         return size
 
 
-class _Measure:
-    """Values of up to `tiny` bytes are not remembered, and add nothing to `distinct`."""
+class _Measure(Visitor):
+    """Finds a value's size with each shared part written out, and in `distinct` its size without.
+
+    Values of up to `tiny` bytes are not worth remembering, and add nothing to `distinct`.
+    """
 
     def __init__(self, scale: _Scale, tiny: int) -> None:
+        super().__init__()
         self._scale, self._tiny, self._deepest = scale, tiny, limits().max_depth
-        self._sizes: dict[int, int] = {}
-        self._alive: list[Any] = []
         self.distinct = 0
 
-    def size(self, value: Any, depth: int) -> int:
-        size: int  # Python's, since shared parts can take it beyond 64 bits
-        if id(value) in self._sizes:
-            if self._sizes[id(value)] < 0:
-                raise _CycleError
-            return self._sizes[id(value)]
-        if self._tiny:
+    def size(self, value: Any, depth: int) -> Any:
+        if self._tiny and id(value) not in self.visited:
             size = self._scale.up_to(value, self._tiny, self._deepest - depth)
             if size <= self._tiny:
                 return size
-        self._alive.append(value)
-        size = own = self._scale.of_leaf(value)
-        if size < 0:
-            check_depth(depth)
-            self._sizes[id(value)] = -1
-            size, own = self._of_parts(value, depth)
-        self._sizes[id(value)] = size
-        self.distinct += own
-        return size
+        return self.visit(value, depth)
 
-    def _of_parts(self, value: Any, depth: int) -> tuple[int, int]:
+    def enter(self, value: Any, depth: int) -> int:
+        size: int = self._scale.of_leaf(value)  # Python's: sharing can take it beyond 64 bits
+        if size >= 0:
+            self.distinct += size
+            return size
+        check_depth(depth)
         parts = split(value)
         children = parts.children if parts else ()
-        size = own = self._scale.overhead + 8 * len(children)
+        size = self._scale.overhead + 8 * len(children)
+        self.distinct += size
         for index, child in enumerate(children):
             if not _is_atom(child):
                 try:
@@ -123,7 +120,10 @@ class _Measure:
                 except _CycleError as error:
                     error.keys.append(parts.keys[index] if parts and parts.keys else index)
                     raise
-        return size, own
+        return size
+
+    def in_cycle(self, value: Any) -> Any:
+        raise _CycleError
 
 
 def check_is_tree(value: Any, losses: Losses, path: str = "", overhead: int = _NODE_BYTES) -> int:
@@ -161,7 +161,7 @@ def in_runs(records: Iterable[Any], most: cython.longlong, losses: Losses) -> It
 
 def _checked_size(measure: _Measure, value: Any, losses: Losses, path: str) -> int:
     try:
-        size = measure.size(value, 0)
+        size: int = measure.size(value, 0)
     except _CycleError as error:
         for key in reversed(error.keys):
             path = child_path(path, key_text(key))

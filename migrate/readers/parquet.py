@@ -106,7 +106,7 @@ def _without_schema(file: Any) -> Contents:
 
 
 def _frame(file: Any, notes: Any) -> Any:
-    from fixdata.migrate.columns.pandas_parquet import from_parquet
+    from fixdata.migrate.columns.pandas.parquet import from_parquet
 
     def checked(data: Any) -> Any:
         data.validate(full=True)

@@ -14,14 +14,9 @@ import numpy as np
 
 from fixdata.formats.dtypes import is_shape
 from fixdata.formats.pickles.values import Placeholder
-from fixdata.migrate.rebuild.context import RebuildContext, expect
+from fixdata.migrate.rebuild.context import RebuildContext, UnsupportedError, expect
 from fixdata.migrate.rebuild.numpy.arrays import Array
-from fixdata.migrate.rebuild.optional_libraries import (
-    UnsupportedError,
-    from_state,
-    scipy_sparse,
-    spellings,
-)
+from fixdata.migrate.rebuild.optional import from_state, scipy_sparse, spellings
 
 FORMATS = ("csr", "csc", "bsr", "coo", "dia", "lil", "dok")
 CLASSES = {f"{form}_{kind}": form for form in FORMATS for kind in ("matrix", "array")}

@@ -130,7 +130,7 @@ class Frame(ValueTarget):
     def write(self, file: IO[bytes], value: Any) -> None:
         import warnings
 
-        from fixdata.migrate.columns.pandas_parquet import notes_for_parquet
+        from fixdata.migrate.columns.pandas.parquet import notes_for_parquet
 
         try:
             with warnings.catch_warnings(action="ignore"):

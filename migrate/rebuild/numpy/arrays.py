@@ -144,6 +144,11 @@ def as_class(array: Array, kind: Any) -> Any:
     return array if known is np.ndarray else array.view(known)
 
 
+def with_raw_data(context: RebuildContext, state: tuple[Any, ...]) -> tuple[Any, ...]:
+    """An array's state with its data as bytes: what Python 2 wrote may have been taken for text."""
+    return *state[:-1], context.raw(state[-1])
+
+
 @on_state(names.RECONSTRUCT, "numpy.core._internal._reconstruct")
 def _array(context: RebuildContext, target: Placeholder, state: Any) -> Any:
     kind = target.args[0]
@@ -155,8 +160,8 @@ def _array(context: RebuildContext, target: Placeholder, state: Any) -> Any:
         expect(is_usual, "its state has the wrong length")
         if not isinstance(state[-3], Placeholder):
             return as_class(array_of(context, *state[-4:]), kind)
-    if is_usual and isinstance(state[-1], str):  # Python 2 data that was taken for text
-        target.state = (*state[:-1], context.raw(state[-1]))
+    if is_usual and isinstance(state[-1], str):
+        target.state = with_raw_data(context, state)
         return target
     return KEEP
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from fixdata.migrate.rebuild.context import RebuildContext, expect
-from fixdata.migrate.rebuild.optional_libraries import UnsupportedError, class_of, unsupported
+from fixdata.migrate.rebuild.context import RebuildContext, UnsupportedError, expect
+from fixdata.migrate.rebuild.optional import class_of, unsupported
 from fixdata.migrate.rebuild.pandas.zones import zone_named
 
 _ALIASES = frozenset(

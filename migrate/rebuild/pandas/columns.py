@@ -8,10 +8,9 @@ import numpy as np
 
 from fixdata.core.limits import check_key
 from fixdata.formats.pickles.values import Global, Placeholder
-from fixdata.migrate.rebuild.context import RebuildContext, expect
+from fixdata.migrate.rebuild.context import RebuildContext, UnsupportedError, expect
 from fixdata.migrate.rebuild.numpy.arrays import Array, array_of
-from fixdata.migrate.rebuild.optional_libraries import (
-    UnsupportedError,
+from fixdata.migrate.rebuild.optional import (
     class_of,
     from_state,
     is_array_subclass,

@@ -9,16 +9,9 @@ import numpy as np
 
 from fixdata.core.limits import check_key
 from fixdata.formats.pickles.values import Placeholder
-from fixdata.migrate.rebuild.context import RebuildContext, expect
+from fixdata.migrate.rebuild.context import RebuildContext, UnsupportedError, expect
 from fixdata.migrate.rebuild.numpy.arrays import Array, array_of
-from fixdata.migrate.rebuild.optional_libraries import (
-    UnsupportedError,
-    class_of,
-    from_state,
-    pandas,
-    spellings,
-    unsupported,
-)
+from fixdata.migrate.rebuild.optional import class_of, from_state, pandas, spellings, unsupported
 from fixdata.migrate.rebuild.pandas.columns import column_of, index_of, plain_array, settled
 
 _SERIES = spellings("pandas pandas.core.series", "Series TimeSeries")

@@ -9,10 +9,9 @@ import numpy as np
 
 from fixdata.core.limits import check_key
 from fixdata.formats.pickles.values import Placeholder
-from fixdata.migrate.rebuild.context import RebuildContext, expect
+from fixdata.migrate.rebuild.context import RebuildContext, UnsupportedError, expect
 from fixdata.migrate.rebuild.numpy.arrays import array_of
-from fixdata.migrate.rebuild.optional_libraries import (
-    UnsupportedError,
+from fixdata.migrate.rebuild.optional import (
     class_of,
     from_call,
     from_state,

@@ -9,13 +9,8 @@ from typing import Any
 import numpy as np
 
 from fixdata.formats.pickles.values import Placeholder
-from fixdata.migrate.rebuild.context import RebuildContext, expect
-from fixdata.migrate.rebuild.optional_libraries import (
-    UnsupportedError,
-    class_of,
-    pandas,
-    unsupported,
-)
+from fixdata.migrate.rebuild.context import RebuildContext, UnsupportedError, expect
+from fixdata.migrate.rebuild.optional import class_of, pandas, unsupported
 
 _CALENDAR = "weekmask holidays calendar"
 _RELATIVE = "year month week day hour minute second microsecond nanosecond"

@@ -8,13 +8,7 @@ import numpy as np
 
 from fixdata.formats.pickles.values import Global, Placeholder
 from fixdata.migrate.rebuild.context import RebuildContext, expect
-from fixdata.migrate.rebuild.optional_libraries import (
-    from_call,
-    from_state,
-    pandas,
-    spellings,
-    unsupported,
-)
+from fixdata.migrate.rebuild.optional import from_call, from_state, pandas, spellings, unsupported
 from fixdata.migrate.rebuild.pandas.offsets import period_dtype
 from fixdata.migrate.rebuild.pandas.zones import zone_of
 

@@ -10,13 +10,8 @@ from importlib import import_module
 from typing import Any
 
 from fixdata.formats.pickles.values import Placeholder
-from fixdata.migrate.rebuild.context import RebuildContext
-from fixdata.migrate.rebuild.optional_libraries import (
-    UnsupportedError,
-    class_of,
-    pandas,
-    unsupported,
-)
+from fixdata.migrate.rebuild.context import RebuildContext, UnsupportedError
+from fixdata.migrate.rebuild.optional import class_of, pandas, unsupported
 
 _DATEUTIL = "dateutil/"
 _known_keys = cache(zoneinfo.available_timezones)

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from fixdata.migrate.columns import pandas_columns as columns
 from fixdata.migrate.columns.leaves import Header
 from fixdata.migrate.columns.loss import Names
-from fixdata.migrate.columns.pandas_columns import from_literal, literal, values_of
+from fixdata.migrate.columns.pandas import dtypes
+from fixdata.migrate.columns.pandas.dtypes import literal, values_of
+from fixdata.migrate.columns.pandas.traits import traits_of as traits_of
+from fixdata.migrate.columns.parts import Parts, from_literal
 from fixdata.migrate.rebuild.context import expect
-from fixdata.migrate.rebuild.optional_libraries import pandas, unsupported
+from fixdata.migrate.rebuild.optional import pandas, unsupported
 from fixdata.migrate.rebuild.pandas.columns import index_over
 from fixdata.migrate.rebuild.pandas.frames import frame_over, series_over
 from fixdata.migrate.rebuild.pandas.scalars import timestamp
@@ -23,18 +25,18 @@ _TABLES = ("DataFrame", "Series", "Index", "ExtensionArray")
 _SCALARS = ("Timestamp", "Timedelta", "Period", "Interval", "NaT", "NA")
 
 
-def split(value: Any) -> tuple[Header, list[Any], list[Any]]:
+def split(value: Any) -> Parts:
     pd = pandas()
     if not isinstance(
         value, pd.DataFrame | pd.Series | pd.Index | pd.api.extensions.ExtensionArray
     ):
         header, held = _split_scalar(value)
-        return header, list(held), list(held.values())
+        return Parts(header, list(held), list(held.values()))
     header, keys, arrays = layout_of(value)
-    notes = [columns.note_of(array) for array in arrays]
-    if dtypes := {str(at): note for at, note in enumerate(notes) if note}:
-        header["dtypes"] = dtypes
-    return header, keys, list(map(columns.plain, notes, arrays))
+    notes = [dtypes.note_of(array) for array in arrays]
+    if by_position := {str(at): note for at, note in enumerate(notes) if note}:
+        header["dtypes"] = by_position
+    return Parts(header, keys, list(map(dtypes.plain, notes, arrays)))
 
 
 def join(header: Header, keys: Sequence[Any], children: Sequence[Any]) -> Any:
@@ -42,7 +44,7 @@ def join(header: Header, keys: Sequence[Any], children: Sequence[Any]) -> Any:
         return _join_scalar(header, children)
     expect(header["type"] in _TABLES, f"unknown type {header['type']}")
     notes = header.get("dtypes", {})
-    arrays = [columns.restored(notes.get(str(at), {}), child) for at, child in enumerate(children)]
+    arrays = [dtypes.restored(notes.get(str(at), {}), child) for at, child in enumerate(children)]
     return assembled(header, keys, arrays)
 
 
@@ -118,7 +120,7 @@ def _note_of_index(index: Any) -> Header:
     elif isinstance(index, pd.RangeIndex):
         note["step"] = index.step
     elif isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is not None:
-        note["freq"] = columns.note_of_offset(index.freq)
+        note["freq"] = dtypes.note_of_offset(index.freq)
     return note
 
 
@@ -136,7 +138,7 @@ def _index_from(note: Header, arrays: Sequence[Any]) -> Any:
         steps = pd.RangeIndex(start, start + note["step"] * len(index), note["step"], name=names[0])
         return steps if steps.equals(index) else index
     if "freq" in note:
-        freq = columns.offset_from(note["freq"])
+        freq = dtypes.offset_from(note["freq"])
         with suppress(ValueError):
             return type(index)(index, freq=freq)
     return index
@@ -155,7 +157,7 @@ def _labels(labels: Any) -> tuple[Header, list[Any]]:
     keys = labels.tolist()
     if labels.is_unique and {*map(type, keys)} <= {str, int} and labels.nlevels == 1:
         values = values_of(labels)
-        note = columns.note_of(values)
+        note = dtypes.note_of(values)
         if note.get("dtype") in ("object", "str", "string") or values.dtype == np.int64:
             return {"columns": _note_of_index(labels) | note}, keys
     names = Names()
@@ -167,7 +169,7 @@ def _labels_from(header: Header, keys: Sequence[Any]) -> Any:
     if "labels" in header:
         return from_literal(header["labels"])
     note = header["columns"]
-    values = columns.restored(note, list(keys)) if "dtype" in note else np.array(keys, np.int64)
+    values = dtypes.restored(note, list(keys)) if "dtype" in note else np.array(keys, np.int64)
     return _index_from(note, [values])
 
 
@@ -180,7 +182,7 @@ def _split_scalar(value: Any) -> tuple[Header, dict[str, Any]]:
         zone = getattr(value, "tz", None)
         return header | ({"zone": name_of_zone(zone)} if zone else {}), {"value": value.to_numpy()}
     if isinstance(value, pd.Period):
-        return header | {"freq": columns.note_of_offset(value.freq)}, {"ordinal": value.ordinal}
+        return header | {"freq": dtypes.note_of_offset(value.freq)}, {"ordinal": value.ordinal}
     if isinstance(value, pd.Interval):
         return header | {"closed": value.closed}, {"left": value.left, "right": value.right}
     raise unsupported(value)
@@ -195,7 +197,7 @@ def _join_scalar(header: Header, children: Sequence[Any]) -> Any:
         case "Timedelta":
             return pd.Timedelta(children[0])
         case "Period":
-            return pd.Period(ordinal=children[0], freq=columns.offset_from(header["freq"]))
+            return pd.Period(ordinal=children[0], freq=dtypes.offset_from(header["freq"]))
         case "Interval":
             return pd.Interval(*children, closed=header["closed"])
     return pd.NA if header["type"] == "NA" else pd.NaT

@@ -16,24 +16,11 @@ from typing import Any
 import numpy as np
 
 from fixdata.core.errors import InputError
-from fixdata.formats.pickles import names
+from fixdata.formats.pickles import names, traversal
 from fixdata.formats.pickles.values import Global, Placeholder
-from fixdata.migrate.rebuild.context import (
-    KEEP,
-    ON_ARRAY_STATE,
-    ON_CALL,
-    ON_STATE,
-    RebuildContext,
-    Recipe,
-)
-
-# What each rebuilt value was in the file, by id, for as long as the value and the reading last.
-_ORIGINALS: weakref.WeakKeyDictionary[RebuildContext, dict[int, tuple[Any, Placeholder]]]
-_ORIGINALS = weakref.WeakKeyDictionary()
-
-
-class UnsupportedError(ValueError):
-    """A sound variant that is not rebuilt. The message follows "fixdata does not rebuild"."""
+from fixdata.migrate.rebuild import context as recipes
+from fixdata.migrate.rebuild.context import KEEP, RebuildContext, Recipe, UnsupportedError
+from fixdata.migrate.rebuild.numpy.arrays import with_raw_data
 
 
 @cache
@@ -60,7 +47,7 @@ def scipy_sparse() -> Any:
 
 
 def spellings(modules: str, classes: str) -> list[str]:
-    """Each class under each module that it has lived in."""
+    """Each class under each module that it has lived in: `a b` and `X` give a.X and b.X."""
     return [f"{module}.{name}" for module in modules.split() for name in classes.split()]
 
 
@@ -80,6 +67,7 @@ def unsupported(value: Any) -> UnsupportedError:
 
 
 def is_array_subclass(value: Any) -> bool:
+    """Whether it is a pandas object from the time when Series and Index were ndarrays."""
     return (
         isinstance(value, Placeholder)
         and value.factory == Global(*names.RECONSTRUCT.rsplit(".", 1))
@@ -89,25 +77,22 @@ def is_array_subclass(value: Any) -> bool:
 
 
 def from_call(listed: Iterable[str]) -> Callable[[Recipe], Recipe]:
-    """Lists `recipe(context, *args)`."""
+    """As `on_call`, for a recipe that needs pandas or scipy."""
 
     def register(recipe: Recipe) -> Recipe:
         def follow(factory: Global, context: RebuildContext, *args: Any) -> Any:
             original = Placeholder(factory, args)
-            return (
-                _attempt(context, factory, original, lambda: recipe(context, *args))
-                if args
-                else KEEP
-            )
+            return _attempt(context, factory, original, recipe, args) if args else KEEP
 
-        ON_CALL.update({name: partial(follow, Global(*name.rsplit(".", 1))) for name in listed})
+        for name in listed:
+            recipes.ON_CALL[name] = partial(follow, Global(*name.rsplit(".", 1)))
         return recipe
 
     return register
 
 
 def from_state(listed: Iterable[str], was_array: bool = False) -> Callable[[Recipe], Recipe]:
-    """Lists `recipe(context, placeholder)`, where the placeholder has its state."""
+    """As `on_state`, for `recipe(context, placeholder)`. The placeholder has its state."""
 
     def register(recipe: Recipe) -> Recipe:
         def follow(context: RebuildContext, target: Placeholder, state: Any) -> Any:
@@ -116,17 +101,19 @@ def from_state(listed: Iterable[str], was_array: bool = False) -> Callable[[Reci
             target.state = state
             has_class_first = target.args and isinstance(target.args[0], Global)
             kind = target.args[0] if has_class_first else target.factory
-            return _attempt(context, kind, target, lambda: recipe(context, target))
+            return _attempt(context, kind, target, recipe, (target,))
 
-        (ON_ARRAY_STATE if was_array else ON_STATE).update(dict.fromkeys(listed, follow))
+        table = recipes.ON_ARRAY_STATE if was_array else recipes.ON_STATE
+        table.update(dict.fromkeys(listed, follow))
         return recipe
 
     return register
 
 
 def _attempt(
-    context: RebuildContext, kind: Global, original: Placeholder, make: Callable[[], Any]
+    context: RebuildContext, kind: Global, original: Placeholder, recipe: Recipe, args: Any
 ) -> Any:
+    """Follows the recipe. If it cannot be followed, warns and keeps the original."""
     extra = "scipy" if class_of(kind, "scipy") else "pandas"
     if not _installed("scipy.sparse" if extra == "scipy" else extra):
         context.warn(
@@ -135,7 +122,7 @@ def _attempt(
         )
         return _kept(context, original)
     try:
-        made = make()
+        made = recipe(context, *args)
     except UnsupportedError as error:
         context.warn(f"A {kind.name} stays as it was, because fixdata does not rebuild {error}.")
         return _kept(context, original)
@@ -147,70 +134,58 @@ def _attempt(
 
 
 def _remember(context: RebuildContext, made: Any, original: Placeholder) -> None:
-    known, key = _ORIGINALS.setdefault(context, {}), id(made)
+    """Notes what a value was in the file, for as long as both the value and the context last."""
+    key, owner = id(made), weakref.ref(context)
+
+    def forget(_: object) -> None:
+        if (alive := owner()) is not None:
+            alive.originals.pop(key, None)
+
     if type(made).__weakrefoffset__:
-        owner = weakref.ref(context)
-
-        def forget(_: object) -> None:
-            if (alive := owner()) is not None:
-                _ORIGINALS[alive].pop(key, None)
-
-        known[key] = weakref.ref(made, forget), original
+        context.originals[key] = weakref.ref(made, forget), original
 
 
 def original_of(context: RebuildContext, made: Any) -> Placeholder | None:
-    entry = _ORIGINALS.get(context, {}).get(id(made))
+    entry = context.originals.get(id(made))
     return entry[1] if entry else None
 
 
 def _kept(context: RebuildContext, value: Placeholder) -> Placeholder:
-    """The pandas that can load a Panel cannot load today's index, so the parts go back too."""
+    """Undoes the parts too: the old pandas that can load a Panel cannot load today's index."""
     before = _Undoing(context).of(value)
     value.args, value.state = before.args, before.state
     return value
 
 
-class _Undoing:
-    """Copies what it changes, because other values may share the parts."""
+class _Undoing(traversal.Visitor):
+    """Puts the originals back for rebuilt values. It changes copies, since parts may be shared."""
 
     def __init__(self, context: RebuildContext) -> None:
+        super().__init__()
         self._context = context
-        self._seen: dict[int, tuple[Any, Any]] = {}
 
     def of(self, value: Any) -> Any:
-        if isinstance(value, str | bytes | int | float | None):
-            return value
-        if id(value) not in self._seen:
-            self._seen[id(value)] = value, value
-            self._seen[id(value)] = value, self._undone(original_of(self._context, value) or value)
-        return self._seen[id(value)][1]
+        return value if type(value) in traversal.ATOMS else self.visit(value)
 
-    def _undone(self, value: Any) -> Any:
-        if type(value) in (list, tuple):
-            items = self._changed(value)
-            return value if items is None else type(value)(items)
-        if type(value) is dict:
-            items = self._changed(list(value.values()))
-            return value if items is None else dict(zip(value, items, strict=True))
-        if type(value) is np.ndarray and value.dtype == object:
-            items = self._changed(value.ravel().tolist())
-            return value if items is None else np.fromiter(items, object).reshape(value.shape)
+    def enter(self, value: Any, place: None) -> Any:
+        value = original_of(self._context, value) or value
         if isinstance(value, Placeholder) and (class_of(value) or is_array_subclass(value)):
             state = self._with_bytes(value.state) if is_array_subclass(value) else value.state
             args, state = self.of(value.args), self.of(state)
             if args is not value.args or state is not value.state:
                 return Placeholder(value.factory, args, value.kwargs, state, value.is_new)
+        elif type(value) in (list, tuple, dict, np.ndarray):
+            children = [self.of(child) for _, child in traversal.children_of(value)]
+            self._context.spend(8 * len(children))
+            if traversal.are_new_children(value, children):
+                return traversal.with_children(
+                    value if type(value) is tuple else value.copy(), children
+                )
         return value
 
-    def _changed(self, items: Any) -> list[Any] | None:
-        self._context.spend(8 * len(items))
-        undone = [self.of(item) for item in items]
-        return undone if any(a is not b for a, b in zip(undone, items, strict=True)) else None
-
     def _with_bytes(self, state: Any) -> Any:
-        """Array data that Python 2 wrote may have been taken for text."""
+        """A subclass of ndarray has the array's state, or a pair of that and its own."""
         if type(state) is tuple and len(state) == 2:
             return self._with_bytes(state[0]), state[1]
-        if type(state) is tuple and len(state) == 5 and isinstance(state[4], str | bytes):
-            return *state[:4], self._context.raw(state[4])
-        return state
+        has_data = type(state) is tuple and len(state) == 5 and isinstance(state[4], str | bytes)
+        return with_raw_data(self._context, state) if has_data else state

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from fixdata.migrate.columns.pandas_columns import values_of
-from fixdata.migrate.rebuild.optional_libraries import pandas
+from fixdata.migrate.columns.pandas.dtypes import values_of
+from fixdata.migrate.rebuild.optional import pandas
 from fixdata.migrate.rebuild.pandas.zones import name_of_zone
 
 _WIDE = 256  # with more columns, a copy of all costs less than a look at each

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from fixdata.migrate.columns import leaves
-from fixdata.migrate.columns import pandas_columns as columns
 from fixdata.migrate.columns.leaves import Header
-from fixdata.migrate.columns.pandas_columns import from_literal
-from fixdata.migrate.columns.pandas_parts import assembled, layout_of
-from fixdata.migrate.rebuild.context import expect
-from fixdata.migrate.rebuild.optional_libraries import UnsupportedError, pandas
+from fixdata.migrate.columns.pandas import dtypes
+from fixdata.migrate.columns.pandas.values import assembled, layout_of
+from fixdata.migrate.columns.parts import from_literal
+from fixdata.migrate.rebuild.context import UnsupportedError, expect
+from fixdata.migrate.rebuild.optional import pandas
 
 
 def notes_for_parquet(frame: Any) -> Header:
@@ -36,9 +36,9 @@ def _note(values: Any) -> Header:
     pd = pandas()
     if isinstance(values.dtype, pd.ArrowDtype):
         return {"dtype": "arrow"}
-    note = columns.note_of(values)
+    note = dtypes.note_of(values)
     if note.get("dtype") in (None, "datetimetz", "period", "interval"):
-        return note | {"numpy": columns.plain(note, values).dtype.str}
+        return note | {"numpy": dtypes.plain(note, values).dtype.str}
     if note["dtype"] == "object":
         cells = {cell.dtype.str for cell in values.tolist() if type(cell) is np.ndarray}
         return note | ({"cells": cells.pop()} if len(cells) == 1 else {})
@@ -69,16 +69,16 @@ def _restored(note: Header, column: Any) -> Any:
     if isinstance(column.type, pa.BaseExtensionType):
         column = pa.chunked_array([one.storage for one in column.chunks], column.type.storage_type)
     if note.get("dtype") == "category":
-        return columns.categorical(note, column.to_pylist(), may_be_codes=False)
+        return dtypes.categorical(note, column.to_pylist(), may_be_codes=False)
     if note.get("dtype") in ("str", "string"):
-        return columns.restored(note, []).dtype.__from_arrow__(column)
+        return dtypes.restored(note, []).dtype.__from_arrow__(column)
     if "numpy" in note:
-        return columns.restored(note, _numbers(note, column))
+        return dtypes.restored(note, _numbers(note, column))
     values = column.to_pylist()
     if "cells" in note:
         dtype = leaves.dtype_of({"dtype": note["cells"]})
         values = [np.array(value, dtype) if type(value) is list else value for value in values]
-    return columns.restored(note, values)
+    return dtypes.restored(note, values)
 
 
 def _numbers(note: Header, column: Any) -> Any:

@@ -8,9 +8,10 @@ import numpy as np
 
 from fixdata.core.limits import check_expansion
 from fixdata.migrate.columns.leaves import Header
-from fixdata.migrate.rebuild.context import expect
+from fixdata.migrate.columns.parts import from_literal, to_literal
+from fixdata.migrate.rebuild.context import UnsupportedError, expect
 from fixdata.migrate.rebuild.numpy.arrays import Array
-from fixdata.migrate.rebuild.optional_libraries import UnsupportedError, pandas, unsupported
+from fixdata.migrate.rebuild.optional import pandas, unsupported
 from fixdata.migrate.rebuild.pandas import arrow, columns
 from fixdata.migrate.rebuild.pandas.offsets import PARAMETERS, offset_named
 from fixdata.migrate.rebuild.pandas.zones import name_of_zone, zone_named
@@ -21,18 +22,11 @@ _NULLABLE = {"boolean": "bool", "Float32": "float32", "Float64": "float64"} | {
 
 
 def literal(value: Any) -> Any:
-    from fixdata.migrate.columns.parts import to_literal  # which calls this for pandas values
-
+    """As `to_literal`, but raises for a value that JSON cannot hold."""
     found = to_literal(value)
     if found is None:
         raise unsupported(value)
     return found
-
-
-def from_literal(stored: Any) -> Any:
-    from fixdata.migrate.columns import parts
-
-    return parts.from_literal(stored)
 
 
 def note_of_offset(offset: Any) -> Header:

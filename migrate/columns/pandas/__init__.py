@@ -1,0 +1,1 @@
+"""pandas values as headers and plain columns. docs/schema-tables.md defines the headers."""
