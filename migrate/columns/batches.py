@@ -1,7 +1,8 @@
 """Many records as columns, so that the work is done once for each column and not for each value.
 
-A batch holds the values at one place in a run of records. Packing loses nothing: `values` gives
-them again, with their types. What is not all alike stays Loose, and takes the slow way.
+A batch holds the values at one place in a run of records. [{"n": 1, "s": "a"}, {"n": 2, "s": "bc"}]
+is Members with two columns: Numbers [1, 2], and Strings b"abc" with the offsets [0, 1, 3].
+Nothing is lost: `values` gives them again, with their types, and `part` gives a slice of them.
 """
 
 from __future__ import annotations
@@ -9,25 +10,24 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise, repeat
-from operator import attrgetter
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
 
-from fixdata.formats.pickles.values import Placeholder
-from fixdata.migrate.columns import leaves, parts
+from fixdata.migrate.columns import parts
 from fixdata.migrate.columns.leaves import Header
 from fixdata.migrate.rebuild.numpy.arrays import Array
 
 BATCH_BYTES = 1 << 24
 _UNPACKED_AT_ONCE = 1024
-_DEEPEST = 16
 _ARRAY_OVERHEAD = 256  # a copy of less data adds little to what an array costs in any case
 
 
 @dataclass
 class Loose:
+    """Values that are not all alike. They stay Python objects, and are handled one by one."""
+
     items: Sequence[Any]
 
     def __len__(self) -> int:
@@ -106,7 +106,7 @@ class Members:
 
 @dataclass
 class Sequences:
-    """Each holds the `items` between two neighbouring `offsets`."""
+    """Lists or the like. Each holds the `items` between two neighbouring `offsets`."""
 
     header: Header
     offsets: Array
@@ -134,83 +134,12 @@ def offsets_of(lengths: Array) -> Array:
     return offsets
 
 
-def _offsets(values: Sequence[Any]) -> Array:
-    return offsets_of(np.fromiter(map(len, values), np.int64, len(values)))
-
-
 def is_plain_number(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "biuf" and dtype.isnative and dtype.itemsize <= 8 and not dtype.metadata
 
 
-def packed(values: Sequence[Any], depth: int = 0) -> Batch:
-    """For values that `check_is_tree` has passed."""
-    kinds = set(map(type, values))
-    if len(kinds) != 1 or depth > _DEEPEST:
-        return Loose(values)
-    kind, header = kinds.pop(), leaves.header_of(values[0])
-    try:
-        if header is not None:
-            batch = _leaves(values, kind, header)
-        else:
-            batch = _containers(values, kind, depth + 1)
-    except (OverflowError, UnicodeError):  # integers beyond 64 bits, lone surrogates
-        batch = None
-    return Loose(values) if batch is None else batch
-
-
-def _leaves(values: Sequence[Any], kind: type, header: Header) -> Batch | None:
-    first = values[0]
-    if kind in (bool, int, float):
-        return Numbers(header, np.array(values, leaves.NUMBER_DTYPES[header["type"]]))
-    if kind in (str, bytes):
-        encoded = list(map(str.encode, values)) if kind is str else values
-        return Strings(header, _offsets(encoded), b"".join(encoded))
-    if "dtype" not in header or not is_plain_number(first.dtype):
-        return None
-    if header["type"] == "scalar":
-        return Numbers(header, np.array(values, first.dtype))
-    if kind is not np.ndarray or not (first.ndim and first.size):
-        return None
-    if list(map(attrgetter("dtype"), values)).count(first.dtype) < len(values):
-        return None
-    try:
-        return Numbers(header, np.array(values, first.dtype))
-    except ValueError:  # their shapes differ
-        return None
-
-
-def _containers(values: Sequence[Any], kind: type, depth: int) -> Batch | None:
-    first = parts.split(values[0]) if kind in (dict, list, tuple, Placeholder) else None
-    if first is None:
-        return None
-    keys: Iterable[Any] = map(tuple, values)
-    if kind is Placeholder:
-        split = parts.split_alike(values)
-        if split is None:
-            return None
-        keys, values = (tuple(one.keys or ()) for one in split), [one.children for one in split]
-    if first.keys is not None:
-        names = tuple(first.keys)
-        are_names = set(map(type, names)) == {str} and len(set(names)) == len(names)
-        if not are_names or len(set(keys)) > 1:
-            return None
-        rows = map(dict.values, values) if kind is dict else values
-        return Members(first.header, _columns(names, rows, depth))
-    if not parts.is_record(first):
-        items = packed(list(chain.from_iterable(values)), depth)
-        return Sequences(first.header, _offsets(values), items)
-    if len(set(map(len, values))) > 1:
-        return None
-    return Members(first.header, _columns(range(len(first.children)), values, depth), True)
-
-
-def _columns(keys: Sequence[Any], rows: Iterable[Iterable[Any]], depth: int) -> dict[Any, Batch]:
-    flat = list(chain.from_iterable(rows))
-    return {key: packed(flat[at :: len(keys)], depth) for at, key in enumerate(keys)}
-
-
 def cost_of_keeping(batch: Batch, has_values: bool) -> float:
-    """In bytes. `has_values` says that the values are in memory anyway."""
+    """The bytes that keeping a batch adds. With `has_values`, its values are in memory anyway."""
     match batch:
         case Numbers(array=array):
             is_minor = (
@@ -233,7 +162,7 @@ def unpacked(batches: Iterable[Batch]) -> Iterator[Any]:
 
 
 def in_step(ours: Iterator[Batch], theirs: Iterator[Batch]) -> Iterator[tuple[Batch, Batch]]:
-    """Pairs of one length. Where one side has more records, the last pair's lengths differ."""
+    """Cuts two streams into pairs of one length. If one ends early, the last pair is uneven."""
     one: Batch = Loose(())
     other: Batch = Loose(())
     while True:

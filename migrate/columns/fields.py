@@ -16,10 +16,10 @@ from fixdata.migrate.columns import leaves, parts
 from fixdata.migrate.columns.batches import Batch, Loose, Members, Numbers, Sequences, Strings
 from fixdata.migrate.columns.leaves import NONE, Header
 from fixdata.migrate.columns.loss import Losses, Names
+from fixdata.migrate.columns.parts import MISSING as MISSING
 from fixdata.migrate.columns.parts import Parts, key_text
 
 MIXED: Header = {"type": "mixed"}
-MISSING: Any = object()  # a field that one record lacks
 Paths = Callable[[int], tuple[Any, ...]]  # where each value of a batch is
 _FACTS = ("nullable", "optional", "length", "dims", "as")
 _STRUCTURE = ("fields", "positions", "item")
@@ -138,7 +138,7 @@ class Field:
             self.dims = list(value.shape) if header["type"] == "array" else None
             if "dtype" in header and value.dtype.kind == "V" and value.dtype.itemsize > 2:
                 self._does_not_fit(path, f"is {parts.noun_of(np.asarray(value))}")
-        elif split.keys is not None or parts.is_record(split):
+        elif split.keys is not None or parts.is_record(split.header, split.children):
             self.fields, self.by_position = {}, split.keys is None
         else:
             self.item, self.length = Field(), len(split.children)
@@ -240,18 +240,13 @@ class Field:
         return [held.get(key, MISSING) for key in self.fields]
 
     def joined(self, children: Sequence[Any]) -> Any:
+        """The reverse of `parts_of`."""
         if self.fields is None:
             return parts.join(self.header, None, children)
-        held = {
-            key: child
-            for key, child in zip(self.fields, children, strict=True)
-            if child is not MISSING
-        }
         if self.kind == "dict":
-            return held
-        return parts.join(
-            self.header, None if self.by_position else list(held), list(held.values())
-        )
+            pairs = zip(self.fields, children, strict=True)
+            return {key: child for key, child in pairs if child is not MISSING}
+        return parts.join_present(self.header, self.fields, children)
 
     def to_json(self) -> Header:
         facts = (self.nullable, self.optional, self.length, self.dims, self.spelling)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
@@ -17,42 +18,44 @@ from fixdata.migrate.rebuild.numpy.mapped import SMALL_ARRAY, converted, in_memo
 
 Shape = tuple[int, ...]
 LENGTHS = "_lengths"
+# A form, and its arrays by the suffix of their names: "" and, for packed strings, LENGTHS.
+Stored = tuple[Header, dict[str, Array]]
 
 
 @dataclass(frozen=True)
 class Store:
-    """What a target of arrays can hold."""
+    """The rules of one target that holds only arrays: npy, npz or safetensors."""
 
-    separator: str
-    holds: Callable[[np.dtype[Any]], bool]
-    stacks_tuples: bool = False
-    reserved: tuple[str, ...] = ()
+    separator: str  # between the keys in an array's name
+    holds: Callable[[np.dtype[Any]], bool]  # whether it can store this dtype as it is
+    stacks_tuples: bool = False  # a tuple of like arrays is one array, not one for each position
+    reserved: tuple[str, ...] = ()  # names that no array may have
 
 
 def stored(
     header: Header, values: Sequence[Any], shape: Shape, store: Store, float32: bool
-) -> tuple[Header, Array, Array | None]:
-    """The form, the array, and for packed strings their lengths."""
+) -> Stored:
     kind = header["type"]
     if kind in ("array", "scalar"):
         first = np.asarray(values[0])
         array = stacked(values) if shape else first
         form, array = _held(header, array.reshape(shape + first.shape), store)
-        return form, array, None
+        return form, {"": array}
     if kind == "int":
         for dtype in (np.int64, np.uint64):
-            if np.iinfo(dtype).min <= min(values) and max(values) <= np.iinfo(dtype).max:
-                return header, np.array(values, dtype).reshape(shape), None
+            with suppress(OverflowError):
+                return header, {"": np.array(values, dtype).reshape(shape)}
         return _strings(header | {"as": "hex"}, [hex(value) for value in values], shape, store)
     if kind in NUMBER_DTYPES:
         array = np.array(values, "f4" if float32 and kind == "float" else NUMBER_DTYPES[kind])
-        return header, _held({}, array.reshape(shape), store)[1], None
+        return header, {"": _held({}, array.reshape(shape), store)[1]}
     if kind in leaves.BINARIES:
         return _strings(header, [bytes(value) for value in values], shape, store)
     return _strings(header, [leaves.to_text(header, value) for value in values], shape, store)
 
 
 def _held(header: Header, array: Array, store: Store) -> tuple[Header, Array]:
+    """The array in a dtype that the target holds: its own, a wider one, or else its bytes."""
     dtype = array.dtype
     if store.holds(dtype):
         return header, array
@@ -66,19 +69,18 @@ def _held(header: Header, array: Array, store: Store) -> tuple[Header, Array]:
     return header | {"as": "bytes"}, data
 
 
-def _strings(
-    header: Header, values: list[Any], shape: Shape, store: Store
-) -> tuple[Header, Array, Array | None]:
+def _strings(header: Header, values: list[Any], shape: Shape, store: Store) -> Stored:
+    """As numpy's strings of one width where that is safe and small; otherwise end to end."""
     is_text = isinstance(values[0], str)
     lengths = list(map(len, values))
     # numpy pads strings with NULs, so it drops those at the end of a value.
     survive = not any(value[-1:] in ("\0", b"\0") for value in values)
     is_compact = max(lengths) * len(values) <= 4 * sum(lengths) + (1 << 24)
     if survive and is_compact and store.holds(np.dtype("U1")):
-        return header, np.array(values, "U" if is_text else "S").reshape(shape), None
+        return header, {"": np.array(values, "U" if is_text else "S").reshape(shape)}
     data = [value.encode("utf-8", "surrogatepass") for value in values] if is_text else values
     sizes = np.array(list(map(len, data)), np.int64).reshape(shape)
-    return header | {"packed": True}, np.frombuffer(b"".join(data), "u1"), sizes
+    return header | {"packed": True}, {"": np.frombuffer(b"".join(data), "u1"), LENGTHS: sizes}
 
 
 def restored(

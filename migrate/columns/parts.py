@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import types
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,9 +25,10 @@ class Parts(NamedTuple):
 
 _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 _MAPPINGS: dict[str, Any] = {"dict": dict, "OrderedDict": OrderedDict, "Counter": Counter}
-_PLAIN = {kind: {"type": name} for name, kind in (_SEQUENCES | _MAPPINGS).items()}
-LIST, DICT = _PLAIN[list], _PLAIN[dict]
+PLAIN_HEADERS = {kind: {"type": name} for name, kind in (_SEQUENCES | _MAPPINGS).items()}
+LIST, DICT = PLAIN_HEADERS[list], PLAIN_HEADERS[dict]
 LONGEST_RECORD = 32  # a longer sequence is not split by position
+MISSING: Any = object()  # stands for the child that a container lacks
 _OBJECT = Global("builtins", "object")
 
 
@@ -37,10 +39,10 @@ def split(value: Any) -> Parts | None:
         attributes = to_literal(vars(value))
         header = {"type": "OrderedDict", "attributes": attributes}
         return Parts(header, list(value), list(value.values())) if attributes else None
-    if kind in _PLAIN:
+    if kind in PLAIN_HEADERS:
         if isinstance(value, dict):
-            return Parts(_PLAIN[kind], list(value), list(value.values()))
-        return Parts(_PLAIN[kind], None, value if kind in (list, tuple) else list(value))
+            return Parts(PLAIN_HEADERS[kind], list(value), list(value.values()))
+        return Parts(PLAIN_HEADERS[kind], None, value if kind in (list, tuple) else list(value))
     if kind is deque:
         return Parts({"type": "deque", "maxlen": value.maxlen}, None, list(value))
     if kind is defaultdict:
@@ -61,27 +63,18 @@ def split(value: Any) -> Parts | None:
     return found
 
 
-def split_alike(values: Sequence[Any]) -> list[Parts] | None:
-    each: list[Parts] = []
-    for value in values:
-        one = split(value)
-        if one is None or (each and one.header != each[0].header):
-            return None
-        each.append(one)
-    return each
+def is_tuple(header: Header) -> bool:
+    """Named tuples count too."""
+    return header["type"] == "tuple" or header.get("holds") == "args"
 
 
-def is_record(sequence: Parts) -> bool:
+def is_record(header: Header, children: Sequence[Any]) -> bool:
     """Whether a sequence's members each have their own meaning, as in (state, action, reward)."""
-    if not 0 < len(sequence.children) <= LONGEST_RECORD:
+    if not 0 < len(children) <= LONGEST_RECORD:
         return False
-    if sequence.header["type"] == "tuple" or sequence.header.get("holds") == "args":
+    if is_tuple(header):
         return True
-    kinds = {
-        (type(child), getattr(child, "dtype", None))
-        for child in sequence.children
-        if child is not None
-    }
+    kinds = {(type(one), getattr(one, "dtype", None)) for one in children if one is not None}
     return len(kinds) > 1 and not kinds <= {(int, None), (float, None)}
 
 
@@ -146,6 +139,12 @@ def join(header: Header, keys: Sequence[Any] | None, children: Sequence[Any]) ->
     if "attributes" in header:
         vars(made).update(from_literal(header["attributes"]))
     return made
+
+
+def join_present(header: Header, keys: Iterable[Any], children: Sequence[Any]) -> Any:
+    """As `join`, without the children that are MISSING."""
+    present = [child is not MISSING for child in children]
+    return join(header, list(compress(keys, present)), list(compress(children, present)))
 
 
 def _join_object(

@@ -1,15 +1,17 @@
-"""Lays a value out as named arrays, and puts it together again.
+"""Lays a value out as named arrays, for npy, npz and safetensors, and puts it together again.
 
-Like values are handled as one column: a list of records becomes a column for each field. A single
-value is a column of shape ().
+Like values are handled as one column. [{"x": 1.0}, {"x": 2.0}] becomes one array, named x, and the
+form {"type": "list", "length": 2, "item": {"type": "dict", "fields": [["x", {"type": "float"}]]}}.
+
+Each column has a `shape`, with a dimension for each list around it; a `name`, which its arrays
+get; and a `path` for messages, such as */x. A single value is a column of shape ().
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import chain, groupby
-from operator import itemgetter
+from itertools import compress, groupby
 from types import NoneType
 from typing import Any
 
@@ -17,19 +19,22 @@ import numpy as np
 
 from fixdata.core.limits import check_expansion
 from fixdata.core.words import child_path
-from fixdata.migrate.columns import leaf_arrays, leaves, parts
+from fixdata.migrate.columns import leaf_arrays, packing, parts
 from fixdata.migrate.columns.leaf_arrays import Shape, Store
 from fixdata.migrate.columns.leaves import NONE, Header
 from fixdata.migrate.columns.loss import Losses, Names
-from fixdata.migrate.columns.parts import LONGEST_RECORD, Parts, key_text
+from fixdata.migrate.columns.packing import Containers
+from fixdata.migrate.columns.parts import LONGEST_RECORD, MISSING, key_text
 from fixdata.migrate.rebuild.numpy.arrays import Array
 
 ROOT_NAME = "arr_0"  # what numpy.savez calls an array without a name
-PRESENT = "_present"
+_PRESENT, _IS_INT = "_present", "_is_int"
 _MOST_FIELDS = 256  # unless every record has them all
 
 
 class _Naming:
+    """Writing and reading ask for names in the same order, so the form need not list them."""
+
     def __init__(self, store: Store) -> None:
         self._store, self._names = store, Names(*store.reserved)
 
@@ -41,6 +46,8 @@ class _Naming:
 
 
 class Flattener(_Naming):
+    """`form_of` describes a value, and leaves its data in `arrays`."""
+
     def __init__(self, store: Store, losses: Losses, float32: bool) -> None:
         super().__init__(store)
         self._losses, self._float32 = losses, float32
@@ -54,26 +61,20 @@ class Flattener(_Naming):
         if kinds <= {NoneType}:
             return NONE
         if NoneType in kinds:
-            present = [value is not None for value in values]
-            return self._partly(values, present, shape, name, path, "nullable")
-        header = leaves.header_of(values[0])
-        if header is not None and _are_like_leaves(values):
-            form, array, lengths = leaf_arrays.stored(
-                header, values, shape, self._store, self._float32
-            )
-            self.arrays[self._member(name)] = array
-            if lengths is not None:
-                self.arrays[self._member(name, leaf_arrays.LENGTHS)] = lengths
+            return {"type": "nullable", "of": self._present(values, None, shape, name, path)}
+        if header := _stackable_leaves(values, kinds):
+            form, held = leaf_arrays.stored(header, values, shape, self._store, self._float32)
+            for suffix, array in held.items():
+                self.arrays[self._member(name, suffix)] = array
             return form
-        if shape and kinds == {dict} and (names := _same_names(values)):
-            return parts.DICT | {"fields": self._same_fields(values, names, shape, name, path)}
-        split = parts.split_alike(values)
-        if split is not None and (joint := self._containers(split, shape, name, path)):
+        like = packing.like_containers(values, kinds)
+        lay_out = self._sequences if like and like.keys is None else self._mappings
+        if like and (joint := lay_out(like, shape, name, path)):
             return joint
         if not shape:
             self._losses.note(path, f"is {parts.noun_of(values[0])}")
             return NONE
-        if all(type(value) in (bool, int, float) for value in values) and self._losses.allowed:
+        if kinds <= {bool, int, float} and self._losses.allowed:
             self._losses.note(path, "mixes integers and floats", "All became floats.")
             return self._column([float(value) for value in values], shape, name, path)
         if _are_mixed_numbers(values):
@@ -88,82 +89,70 @@ class Flattener(_Naming):
         """Rewards of 0 and 0.5, say: one column of floats, and a note of which were integers."""
         form = self._column([float(value) for value in values], shape, name, path)
         integers = np.array([type(value) is int for value in values]).reshape(shape)
-        self.arrays[self._member(name, "_is_int")] = integers
+        self.arrays[self._member(name, _IS_INT)] = integers
         return {"type": "numbers", "of": form}
 
-    def _partly(
-        self,
-        values: Sequence[Any],
-        present: list[bool],
-        shape: Shape,
-        name: str,
-        path: str,
-        kind: str,
+    def _present(
+        self, values: Sequence[Any], absent: Any, shape: Shape, name: str, path: str
     ) -> Header:
-        self.arrays[self._member(name, PRESENT)] = np.array(present).reshape(shape)
-        kept = [value for value, is_there in zip(values, present, strict=True) if is_there]
-        return {"type": kind, "of": self._column(kept, (len(kept),), name, path)}
+        """A column of the values that are there, and an array that says which those are."""
+        present = [value is not absent for value in values]
+        self.arrays[self._member(name, _PRESENT)] = np.array(present).reshape(shape)
+        kept = list(compress(values, present))
+        return self._column(kept, (len(kept),), name, path)
 
-    def _containers(self, split: list[Parts], shape: Shape, name: str, path: str) -> Header | None:
-        header = split[0].header
-        if split[0].keys is not None:
-            fields = self._fields(split, shape, name, path)
-            return None if fields is None else header | {"fields": fields}
-        length = len(split[0].children)
-        if any(len(one.children) != length for one in split):
+    def _sequences(self, like: Containers, shape: Shape, name: str, path: str) -> Header | None:
+        """One column with one more dimension if the items are alike, or else one per position."""
+        length = like.shared_length()
+        if length is None:
             return None
-        items = split[0].children
-        if len(split) > 1:
-            items = list(chain.from_iterable(one.children for one in split))
-        is_record = header["type"] == "tuple" or header.get("holds") == "args"
-        is_record &= length <= LONGEST_RECORD and not self._store.stacks_tuples
-        if not items or _can_stack(items, only_scalars=is_record):
+        items = like.items()
+        is_record = parts.is_tuple(like.header) and length <= LONGEST_RECORD
+        if not items or _can_stack(items, only_scalars=is_record and not self._store.stacks_tuples):
             item = self._column(items, (*shape, length), name, child_path(path, "*"))
-            return header | {"length": length, "item": item}
+            return like.header | {"length": length, "item": item}
         if shape and length > LONGEST_RECORD:
             return None
         each = [
-            self._column(items[at::length], shape, self._within(name, at), child_path(path, at))
+            self._column(items[at::length], shape, *self._below(name, path, at))
             for at in range(length)
         ]
-        return header | {"positions": _run_lengths(each)}
+        return like.header | {"positions": _run_lengths(each)}
 
-    def _same_fields(
-        self, values: Sequence[Any], keys: tuple[str, ...], shape: Shape, name: str, path: str
-    ) -> list[Any]:
-        """As `_fields`, with only one column in memory at a time."""
-        places = ((key, self._within(name, key), child_path(path, key)) for key in keys)
-        return [
-            [key, self._column(list(map(itemgetter(key), values)), shape, *place)]
-            for key, *place in places
-        ]
+    def _mappings(self, like: Containers, shape: Shape, name: str, path: str) -> Header | None:
+        """A column for each key. Where all have the same keys, only one is in memory at a time."""
+        fields = [
+            [key, self._column(like.column(at, key), shape, *self._below(name, path, key))]
+            for at, key in enumerate(like.shared_names())
+        ] or self._uneven_fields(like, shape, name, path)
+        return None if fields is None else like.header | {"fields": fields}
 
-    def _fields(self, split: list[Parts], shape: Shape, name: str, path: str) -> list[Any] | None:
+    def _uneven_fields(self, like: Containers, shape: Shape, name: str, path: str) -> Any:
         by_key: dict[Any, dict[int, Any]] = {}
-        for row, one in enumerate(split):
-            for key, child in zip(one.keys or (), one.children, strict=True):
+        for row, entries in enumerate(like.entries()):
+            for key, child in entries:
                 by_key.setdefault((type(key), key), {})[row] = child
-        if len(by_key) > max(_MOST_FIELDS, len(split[0].children)):
+        if len(by_key) > max(_MOST_FIELDS, len(like.children[0])):
             return None
-        fields = []
+        fields, count = [], len(like.children)
         for (_, key), held in by_key.items():
-            literal, place = (
-                parts.to_literal(key),
-                (self._within(name, key), child_path(path, key_text(key))),
-            )
+            literal, place = parts.to_literal(key), self._below(name, path, key)
             if literal is None:
                 self._losses.note(path, f"has {parts.noun_of(key)} as a key")
-            elif len(held) == len(split):
+            elif len(held) == count:
                 fields.append([literal, self._column(list(held.values()), shape, *place)])
             else:
-                rows = range(len(split))
-                values, present = [held.get(row) for row in rows], [row in held for row in rows]
-                fields.append([literal, self._partly(values, present, shape, *place, "optional")])
+                values = [held.get(row, MISSING) for row in range(count)]
+                form = self._present(values, MISSING, shape, *place)
+                fields.append([literal, {"type": "optional", "of": form}])
         return fields
+
+    def _below(self, name: str, path: str, key: Any) -> tuple[str, str]:
+        return self._within(name, key), child_path(path, key_text(key))
 
 
 def _path_of(column: str, index: int, shape: Shape) -> str:
-    """A column's path has a * for each of its dimensions."""
+    """The path of one value of a column: its place goes where the column's path has a *."""
     places = [str(place) for place in np.unravel_index(index, shape)]
     steps = column.split("/")
     if steps.count("*") != len(places):
@@ -171,22 +160,10 @@ def _path_of(column: str, index: int, shape: Shape) -> str:
     return "/".join(places.pop(0) if step == "*" else step for step in steps)
 
 
-def _same_names(dicts: Sequence[dict[Any, Any]]) -> tuple[str, ...]:
-    """The keys, if they are text and all have the same."""
-    keys = tuple(dicts[0])
-    are_names = set(map(type, chain.from_iterable(dicts))) == {str}
-    return keys if are_names and all(map(keys.__eq__, map(tuple, dicts))) else ()
-
-
-def _are_like_leaves(values: Sequence[Any]) -> bool:
-    header = leaves.header_of(values[0])
-    if header is None:
-        return False
-    if "dtype" not in header:
-        return len(set(map(type, values))) == 1
-    if any(leaves.header_of(value) != header for value in values):
-        return False
-    return header["type"] != "array" or all(value.shape == values[0].shape for value in values)
+def _stackable_leaves(values: Sequence[Any], kinds: set[type]) -> Header | None:
+    header = packing.like_leaves(values, kinds)
+    is_uneven = header and header["type"] == "array" and len({one.shape for one in values}) > 1
+    return None if is_uneven else header
 
 
 def _are_mixed_numbers(values: Sequence[Any]) -> bool:
@@ -195,20 +172,19 @@ def _are_mixed_numbers(values: Sequence[Any]) -> bool:
     )
 
 
-def _can_stack(items: Sequence[Any], only_scalars: bool = False) -> bool:
+def _can_stack(items: Sequence[Any], only_scalars: bool) -> bool:
+    """Whether the items are enough alike to be one column."""
     kinds = set(map(type, items))
     if NoneType in kinds and not only_scalars:
-        items = [item for item in items if item is not None]
-    if not items or _are_like_leaves(items):
+        items, kinds = [item for item in items if item is not None], kinds - {NoneType}
+    if not items or _stackable_leaves(items, kinds):
         return not only_scalars or not isinstance(items[0], np.ndarray)
     if only_scalars:
         return False
-    if kinds == {dict}:
-        return True
-    split = parts.split_alike(items)
-    if split is None:
+    like = packing.like_containers(items, kinds)
+    if like is None:
         return _are_mixed_numbers(items)
-    return split[0].keys is not None or len({len(one.children) for one in split}) == 1
+    return like.keys is not None or like.shared_length() is not None
 
 
 def _run_lengths(forms: list[Header]) -> list[Any]:
@@ -230,6 +206,8 @@ def is_bare_array(form: Header) -> bool:
 
 
 class Restorer(_Naming):
+    """The reverse of Flattener. `used` names the arrays that the form accounts for."""
+
     def __init__(self, store: Store, arrays: Mapping[str, Array], plain_tensors: bool) -> None:
         super().__init__(store)
         self._arrays, self._plain_tensors = arrays, plain_tensors
@@ -251,9 +229,9 @@ class Restorer(_Naming):
         if kind == "none":
             return [None] * count
         if kind == "nullable":
-            return [held[0] if held else None for held in self._partly(form, name)]
+            return self._present(form, None, name)
         if kind == "numbers":
-            values, integers = self._column(form["of"], shape, name), self._array(name, "_is_int")
+            values, integers = self._column(form["of"], shape, name), self._array(name, _IS_INT)
             return [
                 int(v) if is_int else v for v, is_int in zip(values, integers.flat, strict=True)
             ]
@@ -282,28 +260,21 @@ class Restorer(_Naming):
         forms = (form for count, form in runs for _ in range(count))
         return [self._column(form, shape, self._within(name, at)) for at, form in enumerate(forms)]
 
-    def _partly(self, form: Header, name: str) -> list[tuple[Any, ...]]:
-        present = self._array(name, PRESENT).ravel().tolist()
+    def _present(self, form: Header, absent: Any, name: str) -> list[Any]:
+        present = self._array(name, _PRESENT).ravel().tolist()
         values = self._column(form["of"], (sum(present),), name)[::-1]
-        return [(values.pop(),) if is_there else () for is_there in present]
+        return [values.pop() if is_there else absent for is_there in present]
 
     def _mappings(self, form: Header, shape: Shape, name: str) -> list[Any]:
-        fields = form["fields"]
-        if fields and all(field["type"] != "optional" for _, field in fields):
-            names = [parts.from_literal(literal) for literal, _ in fields]
-            held_by_key = [
-                self._column(field, shape, self._within(name, key))
-                for key, (_, field) in zip(names, fields, strict=True)
-            ]
-            return [parts.join(form, names, row) for row in zip(*held_by_key, strict=True)]
-        rows: list[tuple[list[Any], list[Any]]] = [([], []) for _ in range(math.prod(shape))]
-        for literal, field in fields:
-            key = parts.from_literal(literal)
-            if field["type"] == "optional":
-                column = self._partly(field, self._within(name, key))
-            else:
-                column = [(value,) for value in self._column(field, shape, self._within(name, key))]
-            for (keys, children), held in zip(rows, column, strict=True):
-                keys += [key] * len(held)
-                children += held
-        return [parts.join(form, keys, children) for keys, children in rows]
+        keys = [parts.from_literal(literal) for literal, _ in form["fields"]]
+        fields = [field for _, field in form["fields"]]
+        columns = [
+            self._present(field, MISSING, self._within(name, key))
+            if field["type"] == "optional"
+            else self._column(field, shape, self._within(name, key))
+            for key, field in zip(keys, fields, strict=True)
+        ]
+        if fields and all(field["type"] != "optional" for field in fields):
+            return [parts.join(form, keys, row) for row in zip(*columns, strict=True)]
+        rows = zip(range(math.prod(shape)), *columns, strict=True)
+        return [parts.join_present(form, keys, row[1:]) for row in rows]

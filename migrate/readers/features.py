@@ -23,9 +23,9 @@ from fixdata.migrate.columns.batches import (
     Strings,
     is_plain_number,
     offsets_of,
-    packed,
     unpacked,
 )
+from fixdata.migrate.columns.packing import packed
 from fixdata.migrate.columns.parts import DICT, LIST
 from fixdata.migrate.contents import Contents, of_records
 from fixdata.migrate.options import Reading

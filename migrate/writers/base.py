@@ -10,9 +10,10 @@ from typing import IO, Any
 from fixdata.core.errors import LossError
 from fixdata.migrate import schema
 from fixdata.migrate.columns import fields, grouping
-from fixdata.migrate.columns.batches import BATCH_BYTES, Batch, packed
+from fixdata.migrate.columns.batches import BATCH_BYTES, Batch
 from fixdata.migrate.columns.leaves import Header
 from fixdata.migrate.columns.loss import Losses
+from fixdata.migrate.columns.packing import packed
 from fixdata.migrate.columns.parts import LIST
 from fixdata.migrate.columns.tree_size import check_is_tree, in_runs
 from fixdata.migrate.contents import Contents, of_records

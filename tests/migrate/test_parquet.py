@@ -12,7 +12,8 @@ from strategies import RECORDS
 
 import fixdata
 from fixdata.migrate.columns import arrow_batches
-from fixdata.migrate.columns.batches import Members, Numbers, packed
+from fixdata.migrate.columns.batches import Members, Numbers
+from fixdata.migrate.columns.packing import packed
 from fixdata.migrate.readers import parquet as parquet_reader
 from fixdata.migrate.writers import base, batch_cache, parquet
 

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from strategies import KINDS, RECORDS
 
 from fixdata.migrate.columns import fields
-from fixdata.migrate.columns.batches import Loose, Members, in_step, packed, unpacked
+from fixdata.migrate.columns.batches import Loose, Members, in_step, unpacked
 from fixdata.migrate.columns.loss import Losses
+from fixdata.migrate.columns.packing import packed
 from fixdata.migrate.verify.compare import are_same_batches
 
 
