@@ -24,6 +24,12 @@ def same(a, b):
         if a.dtype.names:
             return all(same(a[name], b[name]) for name in a.dtype.names)
         return same(a.tolist(), b.tolist()) if a.dtype.hasobject else a.tobytes() == b.tobytes()
+    if isinstance(a, collections.deque) and a.maxlen != b.maxlen:
+        return False
+    if isinstance(a, collections.defaultdict) and a.default_factory != b.default_factory:
+        return False
+    if isinstance(a, collections.OrderedDict):
+        return same(list(a.items()), list(b.items()))
     if isinstance(a, dict):
         return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
     if isinstance(a, list | tuple | collections.deque):
