@@ -1,45 +1,52 @@
 """Feeds mutations of valid files to every parser: python tests/fuzz.py COUNT [SEED] [--uncompiled]
 
 An input fails if anything but a fixdata.Error is raised, if its repair is not intact, or if it is
-slow. Failing inputs are written to tests/fuzz_cases/, where the tests replay them.
+slow. Failing inputs are written to tests/fuzz_cases/, where test_fuzzing.py replays them.
 """
 
 import collections
 import datetime
 import gzip
 import hashlib
-import importlib.machinery
+import importlib.util
 import io
 import pickle
 import random
 import sys
 import tempfile
 import time
+import tomllib
 import traceback
 import warnings
 import zlib
 from pathlib import Path
 
 CASES = Path(__file__).parent / "fuzz_cases"
-FIXTURES = Path(__file__).parent.parent / "fixtures"
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "fixtures"
+TARGETS = ["pkl", "joblib", "npz", "safetensors", "tfrecord", "parquet", "jsonl"]
 SLOW_SECONDS = 5
 
 
-def prefer_sources():
-    """Makes imports take each .py file, though a compiled module lies beside it."""
-    machinery = importlib.machinery
-    loaders = [
-        (machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES),
-        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
-    ]
-    hook = machinery.FileFinder.path_hook(*loaders)
+def compiled_modules():
+    """The name and the source file of each module that pyproject.toml has Cython compile."""
+    rows = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["ext-modules"]
+    return {row["name"]: ROOT / row["sources"][0] for row in rows}
 
-    def for_our_folders(path):
-        if Path(path).name not in ("pickles", "tfrecord"):
-            raise ImportError
-        return hook(path)
 
-    sys.path_hooks.insert(0, for_our_folders)
+def import_uncompiled():
+    """Imports each compiled module from its .py file, before anything else can import it."""
+    sources = compiled_modules()
+
+    class SourceFinder:
+        def find_spec(self, name, path, target=None):
+            if name in sources:
+                return importlib.util.spec_from_file_location(name, sources[name])
+            return None
+
+    sys.meta_path.insert(0, SourceFinder())
+    for name in sources:
+        assert importlib.import_module(name).__file__.endswith(".py"), name
 
 
 def seeds():
@@ -60,7 +67,7 @@ def seeds():
     found = [
         path.read_bytes()[:3000]
         for path in sorted(FIXTURES.glob("**/*"))
-        if path.is_file() and path.suffix != ".pyc"
+        if path.is_file() and path.suffix != ".pyc" and path.parent.name != "a9ef0bd"
     ]
     found = [blob for blob in found if not blob.startswith((b"#", b'"""', b"{"))]
     found += [
@@ -142,11 +149,8 @@ def check(blob, folder=None):
                 assert found.state == "intact", f"the repair is {found.state}: {found.gaps}"
             open_contents(found, "a", Reading()).contents.value()
             if folder:
-                target = ["pkl", "joblib", "npz", "safetensors", "tfrecord", "parquet", "jsonl"][
-                    digest % 7
-                ]
                 Path(folder, "in").write_bytes(blob)
-                output = Path(folder, f"out.{target}")
+                output = Path(folder, f"out.{TARGETS[digest % len(TARGETS)]}")
                 fixdata.convert(
                     Path(folder, "in"),
                     output,
@@ -159,13 +163,14 @@ def check(blob, folder=None):
     return "read"
 
 
-def failures(count, seed):
+def failures(count, seed, outcomes):
+    """Counts in `outcomes` how many of the other inputs were read, and how many refused."""
     rng, blobs = random.Random(seed), seeds()
     with tempfile.TemporaryDirectory() as folder:
         for index in range(count):
             blob, start = mutated(rng, blobs), time.process_time()
             try:
-                check(blob, folder if index % 20 == 0 else None)
+                outcomes[check(blob, folder if index % 20 == 0 else None)] += 1
                 assert time.process_time() - start < SLOW_SECONDS, "slow"
             except Exception as error:
                 place = traceback.extract_tb(error.__traceback__)[-1]
@@ -175,21 +180,17 @@ def failures(count, seed):
 def main(arguments):
     if "--uncompiled" in arguments:
         arguments.remove("--uncompiled")
-        prefer_sources()
-        from fixdata.formats.pickles import walk
-
-        assert walk.__file__.endswith(".py")
-    seen = collections.Counter()
-    for blob, place, error in failures(
-        int(arguments[0]), int(arguments[1]) if arguments[1:] else 0
-    ):
+        import_uncompiled()
+    count, seed = int(arguments[0]), int(arguments[1]) if arguments[1:] else 0
+    seen, outcomes = collections.Counter(), collections.Counter()
+    for blob, place, error in failures(count, seed, outcomes):
         seen[place, error[:45]] += 1
         if seen[place, error[:45]] == 1:
             CASES.mkdir(exist_ok=True)
             name = hashlib.sha256(blob).hexdigest()[:12]
             (CASES / name).write_bytes(blob)
             print(name, place, error, flush=True)
-    print(f"{seen.total()} of {arguments[0]} inputs failed")
+    print(f"{seen.total()} of {count} inputs failed; {outcomes['read']} were read")
     return bool(seen)
 
 

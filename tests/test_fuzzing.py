@@ -1,23 +1,46 @@
 """Mutations of valid files, and the inputs that longer runs of fuzz.py found."""
 
+import collections
+import importlib
+import re
 import subprocess
 import sys
 
 import fuzz
 import pytest
 
+import fixdata
 
-@pytest.mark.parametrize("case", sorted(fuzz.CASES.glob("*")), ids=lambda case: case.name)
-def test_inputs_that_fuzzing_found(case, tmp_path):
-    assert fuzz.check(case.read_bytes(), tmp_path) in ("read", "refused")
+# The format of each input in fuzz_cases/, and whether anything can be read from it.
+FOUND = {
+    "070659a8c77f": ("zip", "refused"),
+    "2001f3e9e982": ("pickle", "read"),
+    "4640f2c53a04": ("torch", "refused"),
+    "7a2c86225fd3": ("pickle", "refused"),
+}
+
+
+@pytest.mark.parametrize("name", sorted({*FOUND, *(case.name for case in fuzz.CASES.iterdir())}))
+def test_inputs_that_fuzzing_found(name, tmp_path):
+    report = fixdata.identify(fuzz.CASES / name)
+    assert (report.format, fuzz.check((fuzz.CASES / name).read_bytes(), tmp_path)) == FOUND[name]
+    assert report.state != "intact"
 
 
 def test_mutations():
-    assert list(fuzz.failures(2500, seed=0)) == []
+    outcomes = collections.Counter()
+    assert list(fuzz.failures(2500, 0, outcomes)) == []
+    assert min(outcomes["read"], outcomes["refused"]) > 500, outcomes
 
 
 def test_mutations_uncompiled():
     done = subprocess.run(
         [sys.executable, fuzz.__file__, "500", "1", "--uncompiled"], capture_output=True, text=True
     )
-    assert done.stdout.strip() == "0 of 500 inputs failed", done.stdout + done.stderr
+    result = re.fullmatch(r"0 of 500 inputs failed; (\d+) were read\n", done.stdout)
+    assert result and int(result[1]) > 100, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("name", fuzz.compiled_modules())
+def test_every_other_test_runs_compiled(name):
+    assert not importlib.import_module(name).__file__.endswith(".py")

@@ -8,10 +8,9 @@ import sys
 import zipfile
 import zlib
 
-import fuzz
 import numpy as np
 import pytest
-from helpers import dumped, reports, run_lines, said, write
+from helpers import ROOT, dumped, reports, run_lines, said, write
 
 import fixdata
 
@@ -99,7 +98,7 @@ def test_forged_object_dtype(protocol, tmp_path):
 
 
 def test_tensor_beyond_its_storage(tmp_path):
-    blob = (fuzz.FIXTURES / "checkpoint_legacy.pt").read_bytes()
+    blob = (ROOT / "fixtures" / "checkpoint_legacy.pt").read_bytes()
     assert fixdata.load(write(tmp_path / "a.pt", blob))["weight"].shape == (3, 2)
     with pytest.raises(fixdata.DamagedError, match="beyond its storage"):
         fixdata.load(write(tmp_path / "a.pt", blob.replace(b"K\x03K\x02\x86", b"K\x09K\x02\x86")))
