@@ -3,11 +3,11 @@
 import functools
 import gzip
 import http.server
-import importlib.util
 import os
 import pickle
 import shlex
 import socket
+import sys
 import threading
 import uuid
 import zipfile
@@ -278,8 +278,8 @@ def test_plain_causes(s3, lab, web, tmp_path):
             fixdata.identify(url)
 
 
-@pytest.mark.skipif(importlib.util.find_spec("gcsfs") is not None, reason="gcsfs is installed")
-def test_a_missing_backend():
+def test_a_missing_backend(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gcsfs", None)
     with pytest.raises(fixdata.InputError, match="install gcsfs"):
         fixdata.load("gs://lab/a.pkl")
 
