@@ -300,3 +300,8 @@ def test_name_implies_compression_and_protocol_is_kept():
     assert (
         plain[:2] == b"\x80\x02" and b"numpy._core" not in plain and same(pickle.loads(plain), ONES)
     )
+
+
+def test_keys_of_numpys_text_type_keep_it():
+    fixdata.save([{"a": 1}, {np.str_("a"): 2}], "a.npz")
+    assert [type(key) for record in fixdata.load("a.npz") for key in record] == [str, np.str_]

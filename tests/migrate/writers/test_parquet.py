@@ -142,11 +142,6 @@ def test_rows_that_were_left_out_do_not_come_back_as_numbers():
     assert same(fixdata.load("b.parquet"), {"a": [None, None], "b": np.ones(2, "i4")})
 
 
-def test_keys_of_numpys_text_type_keep_it():
-    fixdata.save([{"a": 1}, {np.str_("a"): 2}], "a.npz")
-    assert [type(key) for record in fixdata.load("a.npz") for key in record] == [str, np.str_]
-
-
 @pytest.mark.usefixtures("small_batches")
 @pytest.mark.parametrize("has_room", [True, False])
 def test_a_long_stream_is_packed_once_if_tmpdir_has_room(has_room, tmp_path, monkeypatch):
