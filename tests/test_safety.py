@@ -60,18 +60,16 @@ def test_no_route_imports_or_calls(tmp_path):
     blobs = [wrap(body) for body in calls for wrap in wrappers]
     for number, blob in enumerate(blobs):
         write(tmp_path / "in" / f"{number}.pkl", blob)
-    env = {**os.environ, "PYTHONPATH": str(tmp_path / "modules")}
-    jobs = [("sniff",), ("repair", "-o", "repaired")]
-    jobs += [
-        ("migrate", "--salvage", "--to", to, "-o", to)
-        for to in ("pickle", "joblib", "npz", "jsonl")
-    ]
-    for job in jobs:
-        rows = reports(*job, "in", env=env, status=None)
-        assert len(rows) == len(blobs)
-        assert not [
-            row for row in rows if "pickle.load" in (row["load_with"] or "") and row["needs"]
-        ]
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path / "modules"), *sys.path])}
+    # Each job, and how many of the files it must get as far as writing.
+    jobs = {"sniff": 0, "repair -o repaired": 11}
+    for to, count in {"pickle": 70, "joblib": 70, "npz": 24, "jsonl": 24}.items():
+        jobs[f"migrate --salvage --to {to} -o {to}"] = count
+    for job, count in jobs.items():
+        rows = reports(*job.split(), "in", env=env, status=None)
+        assert len(rows) == len(blobs) and sum(bool(row["output"]) for row in rows) == count, job
+        snippets = [row["load_with"] for row in rows if row["needs"] and row["load_with"]]
+        assert snippets and not [lines for lines in snippets if "pickle.load" in lines]
     assert not list(tmp_path.glob("canary*"))
     # The bait works: a stock loader takes it.
     subprocess.run(

@@ -70,14 +70,16 @@ def test_the_same_reports_as_without(cluster, tmp_path):
         )
     write(tmp_path / "in" / "deep.pkl", b"]" * 900 + b"a" * 899 + b".")
     write(tmp_path / "in" / "notes.txt", b"notes\n")
-    for job in (
-        "sniff in missing.pkl",
-        "repair in -o out",
-        "migrate in -o out --to pickle --salvage",
-        "migrate in/1?.pkl --merge --salvage -o out/all.npz",
-    ):
+    reports_and_outputs = {
+        "sniff in missing.pkl": (43, 0),
+        "repair in -o out": (42, 20),
+        "migrate in -o out --to pickle --salvage": (42, 41),
+        "migrate in/1?.pkl --merge --salvage -o out/all.npz": (10, 1),
+    }
+    for job, counts in reports_and_outputs.items():
         here = reports(*job.split(), status=None)
         written = sorted(tmp_path.glob("out/*"))
+        assert (len(here), len(written)) == counts, job
         for path in written:
             path.unlink()
         assert reports(*job.split(), "--scheduler", cluster.address, status=None) == here

@@ -95,12 +95,14 @@ def test_stopped_while_writing(stop, slow_job, tmp_path):
     child.send_signal(stop)
     said = child.communicate()[1]
     assert not (tmp_path / "out" / "a.pkl").exists() and b"Traceback" not in said
-    assert stop == signal.SIGKILL or (b"Interrupted" in said and not files_in(tmp_path / "out"))
-    for left in (tmp_path / "out").iterdir():  # as an input, it is not cleared away
+    if stop == signal.SIGINT:
+        assert b"Interrupted" in said and not files_in(tmp_path / "out")
+    else:
+        (left,) = (tmp_path / "out").iterdir()
         before = left.read_bytes()
         write(left, CUT)
         reports("repair", left, "-o", "out/a.pkl")
-        assert left.read_bytes() == CUT
+        assert left.read_bytes() == CUT  # as an input, it is not cleared away
         write(left, before)
     reports(*slow_job[:-2], "--force")
     assert files_in(tmp_path / "out") == ["a.pkl"]

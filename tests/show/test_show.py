@@ -50,10 +50,29 @@ def test_each_format_gives_names_shapes_and_values(extension):
     assert "weights: float32 array (4, 3)  2.5, 2.5" in shown
 
 
-@pytest.mark.parametrize("path", sorted(set(LEGACY.iterdir()) - {LEGACY / "make.py"}), ids=str)
-def test_legacy_files(path):
-    verdict, *_, last = show(path).splitlines()
-    assert "intact" in verdict and last
+LEGACY_WORDS = {
+    "arrays.joblib": "w: float64 array (2, 3)  0.0, 1.0, 2.0",
+    "batch_p0.pkl": "filenames: list of 20  'img_0.png'",
+    "batch_p1.pkl": "filenames: list of 20  'img_0.png'",
+    "batch_p2.pkl": "filenames: list of 20  'img_0.png'",
+    "cp932.pkl": "1: uint8 array (2,)  200, 201",
+    "frame.pkl": "kind: category Series (3,)  'a', 'b', 'a'",
+    "mean.npy": "2: float32 array (16, 16)  73.1429",
+    "objects.pkl": "1: lab.Sample (not loaded), the same object as 0",
+    "scaler.pkl": "copy: True",
+    "sparse.pkl": "float64 csr_matrix (4, 4), 4 stored values",
+    "stdlib.pkl": "... 9 more",
+    "text.pkl": "unicode: 'café'",
+    "three_dumps.pkl": "2: 0.05",
+    "weights.npy": "1: uint8 array (2,)  200, 200",
+}
+
+
+@pytest.mark.parametrize("name", LEGACY_WORDS)
+def test_legacy_files(name, monkeypatch):
+    monkeypatch.chdir(LEGACY)
+    verdict, *_, last = show(name).splitlines()
+    assert "intact" in verdict and LEGACY_WORDS[name] in last
 
 
 def test_a_damaged_file_says_so_first_and_shows_what_is_complete():

@@ -7,6 +7,7 @@ import lzma
 import pickle
 import random
 import zlib
+from pathlib import PureWindowsPath
 
 import lz4.frame
 import numpy as np
@@ -56,13 +57,29 @@ def test_python2_pickle_named_npy():
     assert run_lines(report.load_with)[2, 15, 15] == np.float32(767) / np.float32(7)
 
 
-@pytest.mark.parametrize(
-    "path", sorted(set(LEGACY.iterdir()) - {LEGACY / "make.py"}), ids=lambda p: p.name
-)
-def test_lines_for_python2_files_work(path):
-    report = fixdata.identify(path)
+LEGACY_TYPES = {
+    "arrays.joblib": "dict",
+    "batch_p0.pkl": "dict",
+    "batch_p1.pkl": "dict",
+    "batch_p2.pkl": "dict",
+    "cp932.pkl": "list",
+    "frame.pkl": "DataFrame",
+    "mean.npy": "ndarray",
+    "objects.pkl": "list",
+    "scaler.pkl": "Placeholder",
+    "sparse.pkl": "csr_matrix",
+    "stdlib.pkl": "list",
+    "text.pkl": "dict",
+    "three_dumps.pkl": "list",
+    "weights.npy": "dict",
+}
+
+
+@pytest.mark.parametrize("name", LEGACY_TYPES)
+def test_lines_for_python2_files_work(name):
+    report = fixdata.identify(LEGACY / name)
     assert (report.state, report.python) == ("intact", 2) and "Python 2" in said(report)
-    assert run_lines(report.load_with) is not None
+    assert type(run_lines(report.load_with)).__name__ == LEGACY_TYPES[name]
 
 
 def test_python2_text_is_not_garbled_by_the_lines():
@@ -249,6 +266,7 @@ def test_text_is_never_a_pickle():
         lines = path.read_text().splitlines(keepends=True)
         texts += ["".join(lines[start : start + 9]).strip() for start in range(len(lines))]
     found = {text: examine(Memory(text.encode())).format for text in texts if text}
+    assert len(found) > 1000
     assert {text: name for text, name in found.items() if name not in ("text", "json")} == {}
 
 
@@ -257,24 +275,29 @@ def test_noise_is_unknown():
     assert {examine(Memory(rng.randbytes(4096))).format for _ in range(2000)} == {"unknown"}
 
 
+# Words of the advice: the file that gets them, and the type that its lines load.
 CAUSES = {
-    "3.8": pickle.dumps([1], 5),
-    "numpy._core": pickle.dumps(TABLE, 4),
-    "pandas has removed": b"\x80\x02cpandas.core.indexes.numeric\nInt64Index\n.",
-    "sklearn.svm.classes=sklearn.svm": b"\x80\x02csklearn.svm.classes\nSVC\n)\x81.",
-    "__main__.Vocabulary=": b"\x80\x02c__main__\nVocabulary\n)\x81.",
-    "WindowsPath": b"\x80\x02cpathlib\nWindowsPath\nX\x04\x00\x00\x00runs\x85R.",
-    "3 pickles": pickle.dumps(1) * 3,
-    "two loads": pickle.dumps(pickle.dumps([1])),
-    "lab.Thing": b"\x80\x02clab\nThing\n)\x81.",
+    "3.8": (pickle.dumps([1], 5), list),
+    "numpy._core": (pickle.dumps(TABLE, 4), np.ndarray),
+    "pandas has removed": (b"\x80\x02cpandas.core.indexes.numeric\nInt64Index\n.", fixdata.Global),
+    "sklearn.svm.classes=sklearn.svm": (
+        b"\x80\x02csklearn.svm.classes\nSVC\n)\x81.",
+        fixdata.Placeholder,
+    ),
+    "__main__.Vocabulary=": (b"\x80\x02c__main__\nVocabulary\n)\x81.", fixdata.Placeholder),
+    "WindowsPath": (b"\x80\x02cpathlib\nWindowsPath\nX\x04\x00\x00\x00runs\x85R.", PureWindowsPath),
+    "3 pickles": (pickle.dumps(1) * 3, list),
+    "two loads": (pickle.dumps(pickle.dumps([1])), list),
+    "lab.Thing": (b"\x80\x02clab\nThing\n)\x81.", fixdata.Placeholder),
 }
 
 
 @pytest.mark.parametrize("words", CAUSES)
 def test_cause_is_named(words, sniff):
-    report = sniff(CAUSES[words])
+    blob, kind = CAUSES[words]
+    report = sniff(blob)
     assert report.state == "intact" and words in said(report)
-    assert run_lines(report.load_with) is not None
+    assert type(run_lines(report.load_with)) is kind
 
 
 def test_out_of_band_buffers(sniff):

@@ -37,8 +37,7 @@ def test_packing_changes_neither_the_values_nor_their_form(records, middle):
 def test_batches_are_the_same_only_if_their_values_are(pair):
     one, other = pair
     assert are_same_batches(packed(one), packed(copy.deepcopy(one)))
-    if are_same_batches(packed(one), packed(other)):
-        assert repr(one) == repr(other) or same(one, other)
+    assert same(one, other) or not are_same_batches(packed(one), packed(other))
 
 
 def test_alike_records_are_packed_all_the_way_down():

@@ -1,5 +1,6 @@
 """Pickles from Python 2 become the values that they held."""
 
+import collections
 import datetime
 import decimal
 import fractions
@@ -61,6 +62,7 @@ def test_python2_standard_types(encoding):
         uuid.UUID(int=7),
     ]  # fmt: skip
     assert list(found[6].values()) == [1, 2] and found[7].default_factory is list
+    assert same(found[9], collections.Counter({b"a": 2, b"b": 1} if encoding == "bytes" else "aab"))
     assert found[8].maxlen == 5 and found[10:] == [{1, 2}, frozenset([3]), 1 + 2j, b"\xff\0"]
 
 

@@ -12,23 +12,30 @@ from strategies import RECORDS
 
 import fixdata
 from fixdata.migrate.columns import arrow_batches
-from fixdata.migrate.columns.batches import Members, Numbers
+from fixdata.migrate.columns.batches import Members
 from fixdata.migrate.columns.packing import packed
 from fixdata.migrate.readers import parquet as parquet_reader
 from fixdata.migrate.writers import base, batch_cache, parquet
 
 
-@settings(max_examples=120)
-@given(records=RECORDS)
-def test_parquet_gives_the_records_back_or_refuses(records, tmp_path):
-    source = write(tmp_path / "a.pkl", pickle.dumps(records))
-    try:
-        fixdata.convert(source, tmp_path / "a.parquet", force=True)
-    except fixdata.LossError as error:
-        assert "does not come back" not in str(error) or not isinstance(packed(records), Numbers)
-    else:
-        back, first = fixdata.load(tmp_path / "a.parquet"), fixdata.load(source)
-        assert same(back, first) or repr(back) == repr(first)  # one NaN is as good as another
+def test_parquet_gives_the_records_back_or_refuses(tmp_path):
+    taken = []
+
+    @settings(max_examples=120)
+    @given(RECORDS)
+    def check(records):
+        source = write(tmp_path / "a.pkl", pickle.dumps(records))
+        try:
+            fixdata.convert(source, "a.parquet", force=True)
+        except fixdata.LossError as error:
+            assert "which parquet cannot hold" in str(error)
+            taken.append(False)
+        else:
+            assert same(fixdata.load("a.parquet"), records)
+            taken.append(True)
+
+    check()
+    assert np.mean(taken) > 0.7
 
 
 @pytest.fixture

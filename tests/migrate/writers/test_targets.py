@@ -147,16 +147,28 @@ VALUES = st.recursive(
 )
 
 
-@pytest.mark.parametrize("target", ["npy", *TARGETS])
-@settings(max_examples=120)
-@given(value=VALUES)
-def test_exact_or_refused(target, value):
-    try:
-        back = there_and_back(value, target)
-    except fixdata.LossError as error:
-        assert "--to" in str(error) and target not in ("npz", "safetensors")
-    else:
-        assert same(back, value)
+# The least share of those values that each target must take. The rest it may refuse.
+SHARES = {"npz": 1, "safetensors": 1, "tfrecord": 0.4, "parquet": 0.4, "jsonl": 0.4, "npy": 0.1}
+
+
+@pytest.mark.parametrize("target", SHARES)
+def test_exact_or_refused(target):
+    taken = []
+
+    @settings(max_examples=120)
+    @given(VALUES)
+    def check(value):
+        try:
+            output = converted(value, f"out.{target}")
+        except fixdata.LossError as error:
+            assert "--to" in str(error)
+            taken.append(False)
+        else:
+            assert same(unpickle(fixdata.convert(output, "back.pkl", force=True).output), value)
+            taken.append(True)
+
+    check()
+    assert np.mean(taken) >= SHARES[target]
 
 
 def test_own_readers():

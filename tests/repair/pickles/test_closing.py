@@ -1,9 +1,11 @@
 """One pickle, cut anywhere."""
 
+import bisect
 import collections
 import datetime
 import decimal
 import io
+import itertools
 import pickle
 import types
 
@@ -89,6 +91,13 @@ def test_mapping_of_words(kind, protocol):
     assert counts_by_cut(blob, list(value.items()), read)[-1] == 12
 
 
+def assert_grows_by_one_key(kept, whole):
+    """Later cuts gain the keys one at a time and in order, and the last cut gives them all."""
+    stages = [keys for keys, _ in itertools.groupby(map(list, kept))]
+    assert stages == [list(whole)[:count] for count in range(len(whole) + 1)]
+    assert same(kept[-1], whole)
+
+
 @pytest.mark.parametrize("protocol", [0, 2, 4])
 def test_settings_keep_only_values_that_were_written(protocol):
     value = {
@@ -96,11 +105,12 @@ def test_settings_keep_only_values_that_were_written(protocol):
         "mean": np.ones(()), "when": datetime.date(2020, 1, 2), "note": None, "size": (1, 2, 3),
     }  # fmt: skip
     blob = pickle.dumps(value, protocol)
-    for cut in range(len(blob)):
-        if result := repaired(blob[:cut]):
-            for key, found in pickle.loads(result).items():
-                expected = value[key][: len(found)] if isinstance(found, tuple) else value[key]
-                assert same(found, expected), (cut, key)
+    kept = [pickle.loads(repaired(blob[:cut]) or b"}.") for cut in range(len(blob))]
+    for cut, settings in enumerate(kept):
+        for key, found in settings.items():
+            expected = value[key][: len(found)] if isinstance(found, tuple) else value[key]
+            assert same(found, expected), (cut, key)
+    assert_grows_by_one_key(kept, value)
 
 
 @pytest.mark.parametrize("protocol", [0, 1, 2, 4])
@@ -182,13 +192,17 @@ def test_tail_of_zeros(kind, protocol):
     assert counts[-1] == COUNT
 
 
-@pytest.mark.parametrize("kind", ["dicts", "floats"])
-def test_noise_after_the_cut_is_not_taken_for_items(kind):
+@pytest.mark.parametrize(("kind", "given_up"), [("dicts", 1), ("floats", 4)])
+def test_noise_after_the_cut_is_not_taken_for_items(kind, given_up):
+    """The last few items before the noise may be given up, since the noise may begin in them."""
     items = steps(20) if kind == "dicts" else [index / 7 for index in range(200)]
     blob, rng = pickle.dumps(items, 2), np.random.default_rng(0)
+    # A shorter list is the same bytes, and then APPENDS and STOP.
+    ends = [len(pickle.dumps(items[: index + 1], 2)) - 2 for index in range(len(items))]
     for cut in range(200, len(blob) - 30, 7):
         found = pickle.loads(repaired(blob[:cut] + rng.bytes(3000)) or b"].")
         assert same(found, items[: len(found)]), cut
+        assert len(found) >= bisect.bisect_right(ends, cut) - given_up, cut
 
 
 @pytest.mark.parametrize("protocol", [1, 2, 4])
@@ -247,9 +261,10 @@ def test_keep_partial_and_the_report(tmp_path):
 def test_tuples_as_keys(protocol):
     table = {(index, index + 1): [0.1 * index, 0.2] for index in range(12)}
     blob = pickle.dumps(table, protocol)
-    for cut in range(len(blob)):
-        found = pickle.loads(repaired(blob[:cut]) or b"}.")
+    kept = [pickle.loads(repaired(blob[:cut]) or b"}.") for cut in range(len(blob))]
+    for cut, found in enumerate(kept):
         assert all(table[key][: len(value)] == value for key, value in found.items()), cut
+    assert_grows_by_one_key(kept, table)
 
 
 def test_arrays_of_one_shape_are_records():
