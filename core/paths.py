@@ -29,6 +29,10 @@ def local_path(path: str) -> str:
     return path if "://" not in path or is_remote(path) else path.removeprefix(_scheme(path))
 
 
+def absolute(path: str) -> str:
+    return path if is_remote(path) else os.path.abspath(local_path(path))
+
+
 def split_path(path: str) -> tuple[str, str]:
     """The folder and the name. Unlike `os.path.split`, it leaves a URL's `//` whole."""
     scheme = _scheme(path)

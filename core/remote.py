@@ -16,7 +16,7 @@ from fixdata.core import progress
 from fixdata.core.errors import InputError
 from fixdata.core.paths import FILE, FOLDER, OTHER, is_web
 from fixdata.core.source import WINDOW, Source, spool
-from fixdata.core.words import shortened
+from fixdata.core.words import one_line
 
 _PIECE = 16 * WINDOW  # each is one request
 _CHAIN = re.compile(r"::[\w+.-]+://")
@@ -43,15 +43,11 @@ def _as_os_error(error: Exception) -> OSError:
         if status in (401, 403):
             return OSError(errno.EACCES, f"The server refused access ({status})")
         if status not in (None, 404) or (isinstance(behind, OSError) and behind.errno != 2):
-            return OSError(errno.EIO, _one_line(behind or error))
+            return OSError(errno.EIO, one_line(behind or error))
         return OSError(errno.ENOENT, _MISSING)
     if isinstance(error, PermissionError):
-        return OSError(errno.EACCES, f"Access was refused ({_one_line(error)}). Check credentials")
-    return OSError(errno.EIO, _one_line(error))
-
-
-def _one_line(error: BaseException) -> str:
-    return shortened(" ".join(str(error).split()).rstrip(".") or type(error).__name__, 300)
+        return OSError(errno.EACCES, f"Access was refused ({one_line(error)}). Check credentials")
+    return OSError(errno.EIO, one_line(error))
 
 
 def _backend(url: str) -> Any:
@@ -64,7 +60,7 @@ def _backend(url: str) -> Any:
         raise OSError(errno.EINVAL, f"fsspec has no backend for {protocol}://") from None
     except ImportError as error:
         is_s3 = protocol in ("s3", "s3a")
-        how = "pip install s3fs, or fixdata's extra s3" if is_s3 else _one_line(error)
+        how = "pip install s3fs, or fixdata's extra s3" if is_s3 else one_line(error)
         raise OSError(errno.EINVAL, f"{protocol}:// needs another package ({how})") from error
 
 

@@ -35,3 +35,8 @@ def visible(text: str) -> str:
     if text.isascii() and text.isprintable():
         return text
     return re.sub(_INVISIBLE, lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(error: BaseException) -> str:
+    """Another library's error message, made fit to go inside one of our sentences."""
+    return shortened(" ".join(str(error).split()).rstrip(".") or type(error).__name__, 300)

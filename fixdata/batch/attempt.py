@@ -13,27 +13,16 @@ Job = Callable[[Task, Settings], Report]
 _LARGE = 1 << 20
 
 
-def bug_report(path: str, error: Exception) -> Report:
-    cause = f"{type(error).__name__}: {error}"
-    return Report(path=path).failed(Error(f"fixdata has a bug ({cause}). The input is unchanged."))
-
-
 def attempt(job: Job, task: Task, settings: Settings) -> Report:
     if task.failure:
-        return Report(path=task.path).failed(task.failure)
-    report = _outcome(job, task, settings)
+        return _failed(task, task.failure)
+    try:
+        report = job(task, settings)
+    except Exception as error:
+        report = (isinstance(error, Error) and error.report) or _failed(task, error)
     # The collector goes by counts of objects, and would not notice that a few are huge.
     gc.collect(2 if (report.size or 0) > _LARGE else 1)
     return report
-
-
-def _outcome(job: Job, task: Task, settings: Settings) -> Report:
-    try:
-        return job(task, settings)
-    except Error as error:
-        return error.report or Report(path=task.path).failed(error)
-    except Exception as error:
-        return bug_report(task.path, error)
 
 
 def attempt_merge(tasks: list[Task], settings: Settings) -> Generator[Report]:
@@ -41,8 +30,13 @@ def attempt_merge(tasks: list[Task], settings: Settings) -> Generator[Report]:
 
     try:
         reports = merge(tasks, settings) if tasks else []
-    except Error as error:
-        reports = [Report(path=task.path).failed(error) for task in tasks]
     except Exception as error:
-        reports = [bug_report(task.path, error) for task in tasks]
+        reports = [_failed(task, error) for task in tasks]
     yield from reports
+
+
+def _failed(task: Task, error: Exception) -> Report:
+    if not isinstance(error, Error):
+        cause = f"{type(error).__name__}: {error}"
+        error = Error(f"fixdata has a bug ({cause}). The input is unchanged.")
+    return Report(path=task.path).failed(error)

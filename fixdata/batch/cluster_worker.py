@@ -22,41 +22,43 @@ _lock = threading.Lock()
 
 def work(message: bytes) -> bytes:
     """Gives the reports for the first tasks, and the tasks that are left."""
-    order, tasks, note_key = pickle.loads(message)
-    if order.leaves_notes:
-        # If this worker dies, Dask runs the share again, and some outputs are then already there.
-        # A note on the scheduler tells those from the files that were there before.
+    spec, tasks, metadata_key = pickle.loads(message)
+    if spec.writes_files:
+        # If this worker dies, Dask runs the chunk again, and some outputs are then already there.
+        # A list of the files that were there first, kept on the scheduler, tells the two apart.
         from distributed import get_client
 
         client = get_client()
-        if (note := client.get_metadata(note_key, None)) is not None:
-            tasks = as_run_again(tasks, note)
+        if (saved := client.get_metadata(metadata_key, None)) is not None:
+            tasks = for_retry(tasks, saved)
         else:
-            with _borrowed() as worker:
-                client.set_metadata(note_key, pickle.dumps(worker.existing(order, tasks)))
-    with _borrowed() as worker:
-        reports = worker.work(order, tasks)
+            with _borrowed_worker() as worker:
+                client.set_metadata(metadata_key, pickle.dumps(worker.existing(spec, tasks)))
+    with _borrowed_worker() as worker:
+        reports = worker.work(spec, tasks)
     return pickle.dumps((reports, tasks[len(reports) :]))
 
 
-def as_run_again(tasks: list[Task], note: bytes | None) -> list[Task]:
-    if note is None:  # they were never begun
+def for_retry(tasks: list[Task], saved: bytes | None) -> list[Task]:
+    """Gives each task the saved list of the files that were there before its first attempt."""
+    if saved is None:  # they were never begun
         return tasks
     return [
         replace(task, existing=existing) if task.existing is None else task
-        for task, existing in zip(tasks, pickle.loads(note), strict=True)
+        for task, existing in zip(tasks, pickle.loads(saved), strict=True)
     ]
 
 
 @contextmanager
-def _borrowed() -> Iterator[Worker]:
+def _borrowed_worker() -> Iterator[Worker]:
+    """Lends a process, and keeps it for a few seconds afterwards for the next chunk."""
     worker = _living_idle_worker() or Worker()
     try:
         yield worker
     except BaseException:
         worker.stop()
         raise
-    timer = threading.Timer(_IDLE_SECONDS, _dismiss, [worker])
+    timer = threading.Timer(_IDLE_SECONDS, _stop_if_idle, [worker])
     timer.daemon = True
     with _lock:
         _idle[worker] = timer
@@ -74,7 +76,7 @@ def _living_idle_worker() -> Worker | None:
     return None
 
 
-def _dismiss(worker: Worker) -> None:
+def _stop_if_idle(worker: Worker) -> None:
     with _lock:
         is_idle = _idle.pop(worker, None) is not None
     if is_idle:

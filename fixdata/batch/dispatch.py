@@ -1,4 +1,4 @@
-"""Hands out tasks a few at a time, and puts the reports back in order, in bounded memory."""
+"""Sends tasks to workers in chunks, and puts the reports back in order, in bounded memory."""
 
 from __future__ import annotations
 
@@ -10,75 +10,86 @@ from itertools import islice
 from typing import Protocol
 
 from fixdata.batch.attempt import Job
-from fixdata.batch.worker import TURN_SECONDS, Order
+from fixdata.batch.worker import TURN_SECONDS, JobSpec
 from fixdata.core.output import Guard, cannot_write
 from fixdata.core.report import Report
 from fixdata.jobs.job import Settings, Task
 from fixdata.jobs.output_files import replaceable_paths
 
-_LARGEST_SHARE = 128
-_MOST_WAITING = 4096  # reports behind a slow file
+_LARGEST_CHUNK = 128
+_MOST_WAITING = 4096  # finished reports that may wait for an earlier, slow file
 
 
-class Crew(Protocol):
-    def room(self) -> int:
-        """How many shares may be out at once."""
-
-    def start(self, first: int, tasks: list[Task]) -> None:
-        """`first` is the place of the first task in the batch."""
-
-    def next_done(self) -> tuple[int, list[Report], list[list[Task]]]:
-        """Waits for a share: its `first`, reports for its first tasks, and the rest as shares."""
+# The index of the chunk's first task, reports for its leading tasks, and the rest in new chunks.
+ChunkResult = tuple[int, list[Report], list[list[Task]]]
 
 
-def order_for(job: Job | None, settings: Settings, folder: str | None = None) -> Order:
-    """The identities of all inputs stay here; `_briefed` gives each task its own answer."""
-    return Order(job, replace(settings, guard=Guard(settings.guard.force)), folder)
+class Executor(Protocol):
+    """Runs chunks of tasks elsewhere: in a pool of processes, or on a cluster."""
+
+    def capacity(self) -> int:
+        """How many chunks may be running at once."""
+
+    def submit(self, first: int, tasks: list[Task]) -> None:
+        """Starts a chunk. `first` is the index of its first task in the batch."""
+
+    def wait(self) -> ChunkResult:
+        """Blocks until any one chunk comes back."""
 
 
-def in_order(crew: Crew, order: Order, tasks: Iterable[Task], guard: Guard) -> Generator[Report]:
-    fresh = _briefed(tasks, guard, order.is_sharded) if order.job else iter(tasks)
-    handed_back: list[tuple[int, list[Task]]] = []
+def spec_for(job: Job | None, settings: Settings, folder: str | None = None) -> JobSpec:
+    """The guard is sent without its set of all inputs, which may be huge."""
+    return JobSpec(job, replace(settings, guard=Guard(settings.guard.force)), folder)
+
+
+def dispatch(
+    executor: Executor, spec: JobSpec, tasks: Iterable[Task], guard: Guard
+) -> Generator[Report]:
+    """Yields one report for each task, in the tasks' order. A merge is sent as one chunk."""
+    fresh = _with_protected_inputs(tasks, guard, spec.is_sharded) if spec.job else iter(tasks)
+    returned: list[tuple[int, list[Task]]] = []  # a heap of the chunks that workers left undone
     done: dict[int, Report] = {}
-    started: dict[int, float] = {}
-    taken = given = 0
+    started: dict[int, float] = {}  # when each running chunk began, by its first task's index
+    submitted = reported = 0
     size = 1
     while True:
-        while len(started) < crew.room():
-            if handed_back:
-                first, share = heapq.heappop(handed_back)
-                if order.job and len(share) > size:
-                    heapq.heappush(handed_back, (first + size, share[size:]))
-                    share = share[:size]
+        while len(started) < executor.capacity():
+            if returned:
+                first, chunk = heapq.heappop(returned)
+                if spec.job and len(chunk) > size:
+                    heapq.heappush(returned, (first + size, chunk[size:]))
+                    chunk = chunk[:size]
             elif len(done) < _MOST_WAITING and (
-                share := list(islice(fresh, size if order.job else None))
+                chunk := list(islice(fresh, size if spec.job else None))
             ):
-                first, taken = taken, taken + len(share)
+                first, submitted = submitted, submitted + len(chunk)
             else:
                 break
             started[first] = time.monotonic()
-            crew.start(first, share)
-        has_given = given in done
-        while given in done:
-            yield done.pop(given)
-            given += 1
-        if has_given:
+            executor.submit(first, chunk)
+        if reported in done:
+            while reported in done:
+                yield done.pop(reported)
+                reported += 1
             continue
         if not started:
             return
-        first, reports, rest = crew.next_done()
+        first, reports, rest = executor.wait()
         is_quick = time.monotonic() - started.pop(first) < TURN_SECONDS
         # Tiny files go many at a time, to spread the cost of sending; large ones go singly.
-        size = max(1, min(len(reports) * 2 if is_quick else len(reports), _LARGEST_SHARE))
+        size = max(1, min(len(reports) * 2 if is_quick else len(reports), _LARGEST_CHUNK))
         done.update(enumerate(reports, first))
         first += len(reports)
-        for share in filter(None, rest):
-            heapq.heappush(handed_back, (first, share))
-            first += len(share)
+        for chunk in filter(None, rest):
+            heapq.heappush(returned, (first, chunk))
+            first += len(chunk)
 
 
-def _briefed(tasks: Iterable[Task], guard: Guard, is_sharded: bool) -> Iterator[Task]:
-    """By name, since another machine numbers the same files differently."""
+def _with_protected_inputs(tasks: Iterable[Task], guard: Guard, is_sharded: bool) -> Iterator[Task]:
+    """Tells each task which of the names that it might write are inputs of the batch.
+
+    Names are sent, because inode numbers mean nothing on another machine.
+    """
     for task in tasks:
         if (output := task.output) is not None and not task.failure:
             try:

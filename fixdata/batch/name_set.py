@@ -18,7 +18,7 @@ class NameSet:
         return mark in self._buckets.get(bucket, b"")
 
     def add(self, name: str) -> bool:
-        """Whether it is new."""
+        """Adds the name, and says whether it is new."""
         bucket, mark = _fingerprint(name)
         marks = self._buckets[bucket]
         if mark in marks:

@@ -1,14 +1,13 @@
-"""`-j`: a batch on worker processes of this machine."""
+"""Runs a batch in worker processes on this machine, for `-j`."""
 
 from __future__ import annotations
 
-import queue
 from collections.abc import Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from fixdata.batch.attempt import Job
-from fixdata.batch.dispatch import in_order, order_for
-from fixdata.batch.worker import Order, Worker
+from fixdata.batch.dispatch import ChunkResult, dispatch, spec_for
+from fixdata.batch.worker import JobSpec, Worker
 from fixdata.core.report import Report
 from fixdata.jobs.job import Settings, Task
 
@@ -18,37 +17,35 @@ def run(job: Job, tasks: Iterable[Task], settings: Settings, count: int) -> Gene
         import joblib
 
         count = joblib.effective_n_jobs(count)
-    order = order_for(job, settings)
-    pool = _Pool(order, count)
+    spec = spec_for(job, settings)
+    pool = _Pool(spec, count)
     try:
-        yield from in_order(pool, order, tasks, settings.guard)
+        yield from dispatch(pool, spec, tasks, settings.guard)
     finally:
         pool.stop()
 
 
 class _Pool:
-    """A thread waits on each busy worker."""
+    """An `Executor` of worker processes. A thread waits on each one that is busy."""
 
-    def __init__(self, order: Order, count: int) -> None:
-        self._order, self._count = order, count
+    def __init__(self, spec: JobSpec, count: int) -> None:
+        self._spec, self._count = spec, count
         self._threads = ThreadPoolExecutor(count)
         self._idle: list[Worker] = []
         self._busy: dict[Future[list[Report]], tuple[Worker, int, list[Task]]] = {}
-        self._done: queue.SimpleQueue[Future[list[Report]]] = queue.SimpleQueue()
 
-    def room(self) -> int:
+    def capacity(self) -> int:
         return self._count
 
-    def start(self, first: int, tasks: list[Task]) -> None:
+    def submit(self, first: int, tasks: list[Task]) -> None:
         while self._idle and not self._idle[-1].is_alive:
             self._idle.pop().stop()
         worker = self._idle.pop() if self._idle else Worker()
-        future = self._threads.submit(worker.work, self._order, tasks)
+        future = self._threads.submit(worker.work, self._spec, tasks)
         self._busy[future] = worker, first, tasks
-        future.add_done_callback(self._done.put)
 
-    def next_done(self) -> tuple[int, list[Report], list[list[Task]]]:
-        future = self._done.get()
+    def wait(self) -> ChunkResult:
+        future = wait(self._busy, return_when=FIRST_COMPLETED).done.pop()
         worker, first, tasks = self._busy.pop(future)
         self._idle.append(worker)
         reports = future.result()

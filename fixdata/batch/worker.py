@@ -1,4 +1,7 @@
-"""A process that works on files for another, so that its death costs only the file it was on."""
+"""A child process that runs jobs, so that a crash costs only the file that it was working on.
+
+`Worker` is the parent's handle, and `serve` is the child's loop. They talk in pickles, over pipes.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +17,7 @@ from _thread import interrupt_main
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import IO, Any, TypeVar
 
 from fixdata.batch import attempt
@@ -25,31 +29,31 @@ from fixdata.core.report import Report
 from fixdata.jobs.job import Settings, Task, sniff
 from fixdata.jobs.output_files import replaceable_paths
 
-# After this long a worker hands back the rest of its tasks, for others to share.
+# After this long a worker hands back the rest of its tasks, for others to take.
 TURN_SECONDS = 0.25
 _START = "import sys; sys.path[:] = sys.argv[1:]; from fixdata.batch.worker import serve; serve()"
 _Item = TypeVar("_Item")
+_Names = tuple[str, ...] | None
 
 
 @dataclass(frozen=True)
-class Order:
+class JobSpec:
     """What a worker needs besides the tasks."""
 
     job: attempt.Job | None  # None merges the tasks
     settings: Settings
-    folder: str | None = None  # to start relative paths from, if not the worker's own
+    folder: str | None = None  # the caller's working folder, if the worker has another
 
     @property
     def is_sharded(self) -> bool:
         return bool(self.settings.writing and self.settings.writing.shard_size)
 
     @property
-    def leaves_notes(self) -> bool:
-        """Whether a second run of a task could be misled by the outputs of the first."""
+    def writes_files(self) -> bool:
         return self.job is not sniff and not self.settings.dry_run
 
-    def lost(self, tasks: Sequence[Task], how: str) -> list[Report]:
-        """For a worker that died on the first of these."""
+    def death_reports(self, tasks: Sequence[Task], how: str) -> list[Report]:
+        """Fails the first task, which the worker died on. In a merge, fails them all."""
         error = InputError(
             f"The worker died while it had this file ({how}). The usual cause is too little "
             "memory. The input is unchanged."
@@ -58,7 +62,7 @@ class Order:
 
 
 class _Died(Exception):
-    pass
+    """The worker's process ended before it had answered."""
 
 
 class Worker:
@@ -77,25 +81,26 @@ class Worker:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def work(self, order: Order, tasks: list[Task]) -> list[Report]:
-        """Reports for the first tasks: at least one, and no more than a turn's worth."""
+    def work(self, spec: JobSpec, tasks: list[Task]) -> list[Report]:
+        """Runs tasks for about TURN_SECONDS, and at least one. Returns their reports."""
         reports: list[Report] = []
         try:
-            for report in self._ask(_work, order, tasks):
+            for report in self._ask(_work, spec, tasks):
                 reports.append(report)
         except _Died as death:
-            reports += order.lost(tasks[len(reports) :], str(death))
+            reports += spec.death_reports(tasks[len(reports) :], str(death))
         return reports
 
-    def existing(self, order: Order, tasks: list[Task]) -> list[tuple[str, ...] | None]:
+    def existing(self, spec: JobSpec, tasks: list[Task]) -> list[_Names]:
         """For each task, the files there now that it might replace; None if that is unknown."""
         try:
-            return [names for (names,) in self._ask(_existing, order, tasks)]
+            [names] = self._ask(_existing, spec, tasks)
         except _Died:
             return [None] * len(tasks)
+        return names
 
     def _ask(
-        self, function: Callable[[Order, list[Task]], Iterator[_Item]], *arguments: Any
+        self, function: Callable[[JobSpec, list[Task]], Iterator[_Item]], *arguments: Any
     ) -> Iterator[_Item]:
         try:
             _send((function, arguments), self._requests)
@@ -123,7 +128,7 @@ def _send(message: object, pipe: IO[bytes]) -> None:
 
 
 def serve() -> None:
-    """The worker's side. It stops when its input closes, as it does if its parent is killed."""
+    """Answers requests until stdin closes, which also happens if the parent is killed."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not get among the replies
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -149,26 +154,26 @@ def serve() -> None:
         os._exit(1)  # a normal exit would wait for the listener's hold on stdin
 
 
-def _work(order: Order, tasks: list[Task]) -> Iterator[Report]:
-    tasks = _at_home(order, tasks)
-    if order.job is None:
-        yield from attempt.attempt_merge(tasks, _settings_for(tasks[0], order.settings))
+def _work(spec: JobSpec, tasks: list[Task]) -> Iterator[Report]:
+    tasks = _enter_working_folder(spec, tasks)
+    if spec.job is None:
+        yield from attempt.attempt_merge(tasks, _settings_for(tasks[0], spec.settings))
         return
     deadline = time.monotonic() + TURN_SECONDS
     for task in tasks:
-        yield attempt.attempt(order.job, task, _settings_for(task, order.settings))
+        yield attempt.attempt(spec.job, task, _settings_for(task, spec.settings))
         if time.monotonic() > deadline:
             return
 
 
-def _at_home(order: Order, tasks: list[Task]) -> list[Task]:
-    """Moves to the caller's folder. Where there is none, relative paths fail."""
+def _enter_working_folder(spec: JobSpec, tasks: list[Task]) -> list[Task]:
+    """If this machine lacks the caller's folder, tasks with relative paths come back failed."""
     try:
-        if order.folder:
-            os.chdir(order.folder)
+        if spec.folder:
+            os.chdir(spec.folder)
     except OSError as error:
         failure = InputError(
-            f"The worker cannot enter {order.folder}: {error.strerror}. "
+            f"The worker cannot enter {spec.folder}: {error.strerror}. "
             "Workers need the same files as the caller, or URLs."
         )
         return [replace(task, failure=failure) if _is_relative(task) else task for task in tasks]
@@ -190,15 +195,13 @@ def _settings_for(task: Task, settings: Settings) -> Settings:
     return replace(settings, guard=guard)
 
 
-def _existing(order: Order, tasks: list[Task]) -> Iterator[tuple[tuple[str, ...] | None]]:
-    known: dict[str | None, tuple[str, ...] | None] = {None: None}  # a merge has one output
-    for task in _at_home(order, tasks):
-        output = None if task.failure else task.output
-        if output is not None and output not in known:
-            try:
-                known[output] = tuple(
-                    filter(filesystem.file_type, replaceable_paths(output, order.is_sharded))
-                )
-            except OSError:
-                known[output] = None
-        yield (known[output],)
+def _existing(spec: JobSpec, tasks: list[Task]) -> Iterator[list[_Names]]:
+    @cache  # the tasks of a merge all have the same output
+    def present(output: str) -> _Names:
+        try:
+            return tuple(filter(filesystem.file_type, replaceable_paths(output, spec.is_sharded)))
+        except OSError:
+            return None
+
+    tasks = _enter_working_folder(spec, tasks)
+    yield [None if task.failure or task.output is None else present(task.output) for task in tasks]

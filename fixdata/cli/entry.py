@@ -1,201 +1,25 @@
-"""The `fixdata` command."""
+"""The `fixdata` program and its four commands."""
 
 from __future__ import annotations
 
 import io
 import os
 import sys
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing, suppress
-from dataclasses import dataclass, fields, replace
+from contextlib import suppress
 from typing import Any
 
 import click
 
-from fixdata.batch import attempt, naming
-from fixdata.cli import progress_bars
-from fixdata.cli.terminal import as_json, is_failure
+from fixdata.cli import options
+from fixdata.cli.invocation import Invocation
+from fixdata.cli.options import PATH, flag, option
 from fixdata.core.compression import CODECS
-from fixdata.core.errors import Error, InputError, OutputError, UsageError
-from fixdata.core.limits import Limits
-from fixdata.core.output import Guard
-from fixdata.core.report import Report
+from fixdata.core.errors import Error, UsageError
 from fixdata.core.words import visible
 from fixdata.jobs import job
-from fixdata.jobs.job import Settings, Task
-from fixdata.jobs.settings import limits_from, reading_from, writing_from
-from fixdata.migrate.options import EXTENSIONS
+from fixdata.jobs.job import Task
+from fixdata.jobs.settings import reading_from, writing_from
 from fixdata.repair.result import RepairOptions
-
-Decorator = Callable[[Any], Any]
-_LIMIT_HELP = {
-    "max_depth": "How deeply values may be nested.",
-    "max_expansion": "How many times larger than its file the data may grow.",
-    "max_header": "The longest npy header, in bytes.",
-}
-
-
-def _stacked(*decorators: Decorator) -> Decorator:
-    def decorate(command: Any) -> Any:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
-
-
-def _flag(name: str, text: str) -> Decorator:
-    return click.option(name, is_flag=True, help=text)
-
-
-_common = _stacked(
-    click.option(
-        "--json", "json_lines", is_flag=True, help="Print one JSON report for each input."
-    ),
-    *(
-        click.option(
-            f"--{limit.name.replace('_', '-')}",
-            type=click.IntRange(1),
-            metavar="N",
-            default=limit.default,
-            help=f"{_LIMIT_HELP[limit.name]} Default: {limit.default}.",
-        )
-        for limit in fields(Limits)
-    ),
-)
-_many = _stacked(
-    click.argument(
-        "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False)
-    ),
-    click.option(
-        "--include", multiple=True, metavar="GLOB", help="In folders, take only these files."
-    ),
-    click.option(
-        "-j", "--jobs", type=int, default=1, metavar="N", help="Files at a time; -1 for all cores."
-    ),
-    click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster."),
-    _common,
-)
-_writes = _stacked(
-    click.option(
-        "--to",
-        type=click.Choice(list(EXTENSIONS)),
-        metavar="FORMAT",
-        help=", ".join(EXTENSIONS) + ".",
-    ),
-    _flag("--dry-run", "Show the plan, and write nothing."),
-    _flag("--force", "Replace an existing output. An input is never replaced."),
-)
-
-
-@dataclass(frozen=True)
-class _Call:
-    """The arguments that all commands over many files share."""
-
-    verb: str
-    arguments: list[naming.Argument]
-    include: tuple[str, ...]
-    jobs: int
-    scheduler: str | None
-    json_lines: bool
-    limits: Limits
-
-    @classmethod
-    def of(
-        cls,
-        verb: str,
-        paths: Any,
-        include: Any,
-        jobs: int,
-        scheduler: str | None,
-        json_lines: bool,
-        **limits: int,
-    ) -> _Call:
-        if jobs == 0:
-            raise UsageError("-j cannot be 0.")
-        if scheduler == "":
-            raise UsageError("--scheduler takes an address, such as tcp://127.0.0.1:8786.")
-        arguments = [naming.argument(path) for path in paths]
-        return cls(verb, arguments, include, jobs, scheduler, json_lines, limits_from(limits))
-
-    @property
-    def is_one_file(self) -> bool:
-        return len(self.arguments) == 1 and self.arguments[0].is_file
-
-    def only_task(self) -> Task:
-        path, _, failure = self.arguments[0]
-        return Task(path, failure=InputError(failure) if failure else None)
-
-    def write(self, job: attempt.Job, output: str | None, settings: Settings) -> None:
-        if self.is_one_file:
-            self.run(job, [_with_output(self.only_task(), output, settings.extension)], 1, settings)
-        else:
-            from fixdata.batch.mirror import Mirror
-
-            plan = Mirror(self.arguments, self.include, output, settings)
-            guard = replace(settings.guard, is_input=plan.is_input)
-            self.run(job, plan.tasks(), plan.count, replace(settings, guard=guard))
-
-    def run(
-        self, job: attempt.Job, tasks: Iterable[Task], total: int | None, settings: Settings
-    ) -> None:
-        if self.scheduler:
-            from fixdata.batch import cluster
-
-            reports = cluster.run(job, tasks, settings, self.scheduler)
-        elif self.jobs != 1:
-            from fixdata.batch import pool
-
-            reports = pool.run(job, tasks, settings, self.jobs)
-        else:
-            reports = (attempt.attempt(job, task, settings) for task in tasks)
-        self.finish(reports, total, settings.dry_run)
-
-    def merge(self, output: str, settings: Settings) -> None:
-        from fixdata.batch.find import find_once
-
-        whole = _with_output(Task("merged"), output, settings.extension)
-        tasks = [
-            one.task(whole.output, whole.failure) for one in find_once(self.arguments, self.include)
-        ]
-        if self.scheduler:
-            from fixdata.batch import cluster
-
-            reports = cluster.run(None, tasks, settings, self.scheduler)
-        else:
-            reports = attempt.attempt_merge(tasks, settings)
-        self.finish(reports, 1, settings.dry_run)
-
-    def finish(self, reports: Generator[Report], total: int | None, dry_run: bool) -> None:
-        """Prints the reports as they come, and exits."""
-        is_batch, failed, seen = not self.is_one_file, False, False
-        renderer = None
-        if not self.json_lines:
-            from fixdata.cli.render import Renderer
-
-            renderer = Renderer(self.verb, dry_run)
-        with closing(reports), progress_bars.shown(total) as file_done:
-            for report in reports:
-                failed, seen = failed or is_failure(report, self.verb), True
-                with file_done():
-                    if renderer:
-                        (renderer.line if is_batch else renderer.detail)(report)
-                    elif self.verb == "sniff" or report.skipped != job.NOT_DATA:
-                        print(as_json(report), flush=True)
-        if renderer and is_batch and seen:
-            renderer.closing_table()
-        if not seen:
-            click.echo("No files found.", err=True)
-        sys.exit(int(failed or not seen))
-
-
-def _with_output(task: Task, output: str | None, extension: str | None) -> Task:
-    try:
-        if not task.failure:
-            return replace(task, output=naming.output_for(task.path, output, extension))
-    except OutputError as error:
-        return replace(task, failure=error)
-    return task
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -214,8 +38,8 @@ def commands() -> None:
 
 
 @commands.command()
-@_flag("--quick", "Read only the head of each file, and do not check it.")
-@_many
+@flag("--quick", "Read only the head of each file, and do not check it.")
+@options.many_inputs
 def sniff(quick: bool, **shared: Any) -> None:
     """Say what a file is, whether it is whole, and how to load it.
 
@@ -223,38 +47,20 @@ def sniff(quick: bool, **shared: Any) -> None:
     fixdata sniff mean.npy
     fixdata sniff data/ --include '*.pkl' --json
     """
-    call = _Call.of("sniff", **shared)
-    settings = Settings(call.limits, quick, explains=call.is_one_file or call.json_lines)
-    if call.is_one_file:
-        call.run(job.sniff, [call.only_task()], 1, settings)
-    else:
-        from fixdata.batch.find import find
-
-        tasks = (one.task() for one in find(call.arguments, call.include))
-        call.run(job.sniff, tasks, None, settings)
+    call = Invocation("sniff", **shared)
+    call.read(job.sniff, call.settings(quick=quick, explains=call.is_one_file or call.is_json))
 
 
 @commands.command()
-@click.argument("path", type=click.Path(readable=False))
-@click.option("--select", metavar="PART", help="Start from a part, such as log/0.")
-@click.option(
-    "--limit", type=click.IntRange(1, 10**6), metavar="N", help="Items of each list, dict or array."
-)
-@click.option(
-    "--plot", metavar="PICTURE.png", type=click.Path(readable=False), help="Also draw the numbers."
-)
-@_flag("--dry-run", "Do not write the picture.")
-@_flag("--force", "Replace an existing picture. An input is never replaced.")
-@_common
+@click.argument("path", type=PATH)
+@options.select
+@option("--limit N", "Items of each list, dict or array.", type=click.IntRange(1, 10**6))
+@option("--plot PICTURE.png", "Also draw the numbers.", type=PATH)
+@flag("--dry-run", "Do not write the picture.")
+@flag("--force", "Replace an existing picture. An input is never replaced.")
+@options.json_and_limits
 def show(
-    path: str,
-    select: str | None,
-    limit: int | None,
-    plot: str | None,
-    dry_run: bool,
-    force: bool,
-    json_lines: bool,
-    **limits: int,
+    path: str, select: str | None, limit: int | None, plot: str | None, is_json: bool, **shared: Any
 ) -> None:
     """Draw a file's contents as a tree, with shapes, dtypes and first values.
 
@@ -267,31 +73,18 @@ def show(
     """
     from fixdata.cli import show_command
 
-    reading = reading_from(True, select)
-    settings = Settings(limits_from(limits), reading=reading, guard=Guard(force), dry_run=dry_run)
-    sys.exit(show_command.show(Task(path, plot), settings, limit, json_lines))
+    settings = options.settings_from(**shared, reading=reading_from(True, select))
+    sys.exit(show_command.show(Task(path, plot), settings, limit, is_json))
 
 
 @commands.command()
-@click.option(
-    "-o",
-    "--output",
-    metavar="OUT",
-    type=click.Path(readable=False),
-    help="Default: NAME.repaired.EXT, beside the input.",
-)
-@_flag("--stop-at-damage", "Keep only what comes before the first damage.")
-@_flag("--keep-partial", "Also keep the item that was being written.")
-@_writes
-@_many
+@option("-o --output OUT", "Default: NAME.repaired.EXT, beside the input.", type=PATH)
+@flag("--stop-at-damage", "Keep only what comes before the first damage.")
+@flag("--keep-partial", "Also keep the item that was being written.")
+@options.writing
+@options.many_inputs
 def repair(
-    output: str | None,
-    stop_at_damage: bool,
-    keep_partial: bool,
-    to: str | None,
-    dry_run: bool,
-    force: bool,
-    **shared: Any,
+    output: str | None, stop_at_damage: bool, keep_partial: bool, to: str | None, **shared: Any
 ) -> None:
     """Copy every complete item of a damaged file to a new one.
 
@@ -304,46 +97,28 @@ def repair(
     """
     from fixdata.jobs import repair_job
 
-    call = _Call.of("repair", **shared)
+    call = Invocation("repair", **shared)
     writing = writing_from(to, output) if to else None
     choices = RepairOptions(stop_at_damage, keep_partial)
-    settings = Settings(
-        call.limits, choices=choices, writing=writing, guard=Guard(force), dry_run=dry_run
-    )
-    call.write(repair_job.repair, output, settings)
+    call.write(repair_job.repair, output, call.settings(choices=choices, writing=writing))
 
 
 @commands.command()
-@click.option(
-    "-o",
-    "--output",
-    metavar="OUT",
-    required=True,
-    type=click.Path(readable=False),
-    help="A file; for several inputs, a folder.",
-)
-@_writes
-@click.option("--select", metavar="PART", help="Start from a part, such as log/0.")
-@_flag("--merge", "Join the records of all inputs in one file.")
-@click.option("--shard-size", metavar="SIZE", help="Split the output, such as at 500kB or 2GiB.")
-@click.option("--protocol", type=int, metavar="N", help="The pickle protocol. Default: 4.")
-@click.option(
-    "--compress", type=click.Choice(list(CODECS)), metavar="CODEC", help=", ".join(CODECS) + "."
-)
-@click.option(
-    "--encoding", metavar="NAME", help="Of Python 2 strings, such as latin1, cp932 or bytes."
-)
-@click.option("--rename", multiple=True, metavar="OLD=NEW", help="Move a class or a module.")
-@click.option(
-    "--decode", multiple=True, metavar="GLOB=DTYPE", help="Read bytes features as numbers."
-)
-@_flag("--salvage", "Go on with what is complete in a damaged input.")
-@_flag("--allow-lossy", "Round or leave out what the target cannot hold.")
-@_flag("--resume", "Skip inputs whose output is up to date.")
-@_many
-def migrate(
-    output: str, to: str | None, dry_run: bool, force: bool, merge: bool, resume: bool, **rest: Any
-) -> None:
+@option("-o --output OUT", "A file; for several inputs, a folder.", type=PATH, required=True)
+@options.writing
+@options.select
+@flag("--merge", "Join the records of all inputs in one file.")
+@option("--shard-size SIZE", "Split the output, such as at 500kB or 2GiB.")
+@option("--protocol N", "The pickle protocol. Default: 4.", type=int)
+@options.choice("--compress CODEC", CODECS)
+@option("--encoding NAME", "Of Python 2 strings, such as latin1, cp932 or bytes.")
+@option("--rename OLD=NEW", "Move a class or a module.", multiple=True)
+@option("--decode GLOB=DTYPE", "Read bytes features as numbers.", multiple=True)
+@flag("--salvage", "Go on with what is complete in a damaged input.")
+@flag("--allow-lossy", "Round or leave out what the target cannot hold.")
+@flag("--resume", "Skip inputs whose output is up to date.")
+@options.many_inputs
+def migrate(output: str, to: str | None, merge: bool, resume: bool, **rest: Any) -> None:
     """Rewrite files in another format, with the same values.
 
     Each output is read back and compared with its source before it gets its name.
@@ -353,25 +128,15 @@ def migrate(
     fixdata migrate old/ -o new/ --to npz -j 4
     fixdata migrate 'run*/field.tfrecords' --merge -o all.npz --decode '*_raw=float32'
     """
+    from fixdata.batch.naming import target_of
     from fixdata.jobs import migrate_job
 
     reading = reading_from(*map(rest.pop, ("salvage", "select", "encoding", "rename", "decode")))
-    format_options = [
-        rest.pop(name) for name in ("protocol", "compress", "shard_size", "allow_lossy")
-    ]
-    call = _Call.of("migrate", **rest)
+    details = [rest.pop(name) for name in ("protocol", "compress", "shard_size", "allow_lossy")]
+    call = Invocation("migrate", **rest)
     is_file = merge or call.is_one_file
-    writing = writing_from(
-        naming.target_of(output, to, is_file), output if is_file else None, *format_options
-    )
-    settings = Settings(
-        call.limits,
-        reading=reading,
-        writing=writing,
-        guard=Guard(force),
-        dry_run=dry_run,
-        resume=resume,
-    )
+    writing = writing_from(target_of(output, to, is_file), output if is_file else None, *details)
+    settings = call.settings(reading=reading, writing=writing, resume=resume)
     if merge:
         call.merge(output, settings)
     else:

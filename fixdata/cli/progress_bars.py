@@ -1,11 +1,11 @@
-"""Progress on stderr, when that is a terminal."""
+"""Draws a bar for the files done and one for the bytes of a large file, on a terminal's stderr."""
 
 from __future__ import annotations
 
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from typing import Any
 
 from fixdata.core import progress
@@ -43,7 +43,7 @@ class _Bars:
 
     @contextmanager
     def file_done(self) -> Iterator[None]:
-        """The bars step aside while a result is printed."""
+        """Counts a file, and hides the bars while its result is printed."""
         self._done += 1
         if not self._is_shown():
             yield
@@ -71,17 +71,10 @@ def _display() -> Any:
         def render(self, task: rich.Task) -> Text:
             if not task.fields.get("in_bytes"):
                 return rich.MofNCompleteColumn().render(task)
-            return Text(" ").join(
-                column.render(task)
-                for column in (rich.DownloadColumn(), rich.TransferSpeedColumn())
-            )
+            parts = rich.DownloadColumn(), rich.TransferSpeedColumn()
+            return Text(" ").join(part.render(task) for part in parts)
 
-    columns = (
-        rich.TextColumn("{task.description}"),
-        rich.BarColumn(),
-        Amount(),
-        rich.TimeRemainingColumn(),
-    )
+    columns = "{task.description}", rich.BarColumn(), Amount(), rich.TimeRemainingColumn()
     console = Console(stderr=True)
     return rich.Progress(
         *columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False
@@ -89,19 +82,10 @@ def _display() -> Any:
 
 
 @contextmanager
-def _nothing() -> Iterator[None]:
-    yield
-
-
-@contextmanager
 def shown(total_files: int | None) -> Iterator[Callable[[], Any]]:
     """Gives a context manager to hold while printing each file's result."""
     if not sys.stderr.isatty():
-        yield _nothing
+        yield nullcontext
         return
-    bars = _Bars(total_files)
-    try:
-        with progress.watched_by(bars.read):
-            yield bars.file_done
-    finally:
-        bars.close()
+    with closing(_Bars(total_files)) as bars, progress.watched_by(bars.read):
+        yield bars.file_done

@@ -1,4 +1,4 @@
-"""What the command line needs before anything heavy is imported."""
+"""What a report means to a calling program: a line of JSON, and the exit status."""
 
 from __future__ import annotations
 

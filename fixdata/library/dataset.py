@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 from fixdata.api import Path
-from fixdata.batch import naming
+from fixdata.batch.arguments import Argument
 from fixdata.core.errors import DamagedError, Error, InputError, UsageError
 from fixdata.core.paths import is_remote, local_path
 from fixdata.core.words import shortened
@@ -88,7 +88,7 @@ def _blocks(
     """Holds one file open at a time, and adds each to `files` with its compression."""
     from fixdata.batch.find import find_once
 
-    for one in find_once([naming.argument(path) for path in paths], ()):
+    for one in find_once([Argument(path) for path in paths], ()):
         known = job.ReportDraft(one.path)
         try:
             with job.reporting(known, settings), ExitStack() as stack:

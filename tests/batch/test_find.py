@@ -12,8 +12,10 @@ from helpers import (
     write,
 )
 
-from fixdata.batch import find, naming
-from fixdata.batch.mirror import Mirror
+from fixdata.batch import find
+from fixdata.batch.arguments import Argument
+from fixdata.batch.globs import natural_order
+from fixdata.batch.plan import OutputPlan
 from fixdata.jobs.job import Settings
 
 
@@ -25,13 +27,13 @@ def test_globs_match_as_in_python(pattern, tmp_path):
     for name in ("c", "a/b1", "a/c", "a/.b2", "a/d/b3", "a/d/e/c", ".f/c", "g/b10"):
         write(tmp_path / f"{name}.pkl", b"")
     expected = set(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
-    found = [one.path for one in find.find([naming.argument(pattern)], ())]
+    found = [one.path for one in find.find([Argument(pattern)], ())]
     assert expected and sorted(found) == sorted(expected)
 
 
 def test_natural_order():
     names = ["a", "a0", "a01", "a1", "a1b", "a2", "a10", "a.b", "b"]
-    assert sorted(set(names), key=find.natural_order) == names
+    assert sorted(set(names), key=natural_order) == names
 
 
 def test_a_plan_holds_less_than_the_names(tmp_path):
@@ -39,7 +41,7 @@ def test_a_plan_holds_less_than_the_names(tmp_path):
     for number in range(2999):
         (tmp_path / "in" / f"{number:0200}").hardlink_to(first)
     tracemalloc.start()
-    plan = Mirror([naming.argument("in")], (), "out", Settings())
+    plan = OutputPlan([Argument("in")], (), "out", Settings())
     del plan._list  # it moves to disk at a fixed size
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()

@@ -13,117 +13,117 @@ from dataclasses import replace
 from itertools import islice
 
 from fixdata.batch import attempt, naming
-from fixdata.batch.find import Found, absolute, find_once, root_of
+from fixdata.batch.arguments import Argument
+from fixdata.batch.find import Found, find_once
 from fixdata.batch.name_set import NameSet
 from fixdata.core import filesystem
 from fixdata.core.errors import OutputError, UsageError
 from fixdata.core.output import output_file_type
-from fixdata.core.paths import FILE, is_remote, is_web, split_for_output, split_path
+from fixdata.core.paths import FILE, absolute, is_remote, is_web, split_for_output, split_path
 from fixdata.core.source import spool
 from fixdata.jobs import job
 from fixdata.jobs.job import Settings, Task
 
-_PAGE = 1000
+_PAGE = 1000  # entries of the list that are stored together
 
 
-class Mirror:
+class OutputPlan:
+    """The tasks of a batch. Under -o, the outputs have the same folder tree as the inputs."""
+
     def __init__(
         self,
-        arguments: Sequence[naming.Argument],
+        arguments: Sequence[Argument],
         include: Sequence[str],
         output: str | None,
         settings: Settings,
     ) -> None:
         self._output, self._settings = output, settings
-        self._extension = settings.extension
-        self._failure = _problem_with(output) if output is not None else None
-        self._bases = _bases(arguments)
-        self._last_folder: tuple[str, str] | None = None
+        self._failure = _check_folder(output) if output is not None else None
+        self._roots = _roots(arguments)
+        self._last_folder: tuple[str, str] | None = None  # an input folder, and its output folder
         self._inputs, self._names, self._repeated = NameSet(), NameSet(), NameSet()
         self.count = 0
-        self._pages = 0
-        self._list = spool(self._listed(find_once(arguments, include, output)))
-        self._contested = self._contests()
+        self._list = spool(self._pages(find_once(arguments, include, output)))
+        self._colliding = self._collisions()
 
     def is_input(self, path: str) -> bool:
-        """Under whatever name."""
+        """Whether the path leads to an input, even through a link."""
         identity = filesystem.identity(path)
         return identity is not None and identity in self._inputs
 
     def tasks(self) -> Iterator[Task]:
-        """Inputs that would share an output keep their old extension too."""
+        """If a.pkl and a.npy would both become a.npz, they become a.pkl.npz and a.npy.npz."""
         taken = NameSet()
         for one, name in self._entries():
             failure = self._failure
-            if self._contested and name in self._contested:
-                name = self._name(one.path, keep_extension=True)
+            if self._colliding and name in self._colliding:
+                name = self._output_name(one.path, keep_extension=True)
                 if not taken.add(name) and self._is_data(one):  # the same name in another store
                     cause = f"Another input's output is also {name}. Give this one its own -o."
                     failure = OutputError(cause)
             task = one.task(name, failure)
             yield replace(task, is_beside=True) if self._output is None and one.in_folder else task
 
-    def _listed(self, found: Iterator[Found]) -> Iterator[bytes]:
-        while page := [(*one, self._name(one.path)) for one in islice(found, _PAGE)]:
+    def _pages(self, found: Iterator[Found]) -> Iterator[bytes]:
+        while page := [(*one, self._output_name(one.path)) for one in islice(found, _PAGE)]:
             for path, _, failure, name in page:
                 if not failure and (identity := filesystem.identity(path)):
                     self._inputs.add(identity)
                 if not self._names.add(name):
                     self._repeated.add(name)
             self.count += len(page)
-            self._pages += 1
             yield marshal.dumps(marshal.dumps(page))  # as bytes, `load` takes it in one read
 
     def _entries(self) -> Iterator[tuple[Found, str]]:
         file = self._list.as_file()
-        for _ in range(self._pages):
+        for _ in range(0, self.count, _PAGE):
             for path, in_folder, failure, name in marshal.loads(marshal.load(file)):
                 yield Found(path, in_folder, failure), name
 
-    def _contests(self) -> NameSet:
-        """The names that two data files want, and those that their longer names would take."""
-        claimed, contested = NameSet(), NameSet()
+    def _collisions(self) -> NameSet:
+        """The output names that two data files want, or that a lengthened name would take."""
+        claimed, colliding = NameSet(), NameSet()
         for one, name in self._entries() if self._repeated else ():
             if name in self._repeated and self._is_data(one) and not claimed.add(name):
-                contested.add(name)
-        is_spreading = bool(contested)
+                colliding.add(name)
+        is_spreading = bool(colliding)
         while is_spreading:
             is_spreading = False
             for one, name in self._entries():
-                if name in contested:
-                    longer = self._name(one.path, keep_extension=True)
-                    is_spreading |= longer in self._names and contested.add(longer)
-        return contested
+                if name in colliding:
+                    longer = self._output_name(one.path, keep_extension=True)
+                    is_spreading |= longer in self._names and colliding.add(longer)
+        return colliding
 
     def _is_data(self, one: Found) -> bool:
         quickly = replace(self._settings, quick=True)
         return not one.in_folder or not attempt.attempt(job.sniff, one.task(), quickly).skipped
 
-    def _name(self, path: str, keep_extension: bool = False) -> str:
+    def _output_name(self, path: str, keep_extension: bool = False) -> str:
         folder, name = split_for_output(path)
-        name += self._extension or "" if keep_extension else ""
+        name += self._settings.extension or "" if keep_extension else ""
         if self._output is None:
-            return os.path.join(folder, naming.repaired_name(name, self._extension))
+            return os.path.join(folder, naming.repaired_name(name, self._settings.extension))
         if self._last_folder is None or self._last_folder[0] != folder or is_web(path):
-            store, place = _located(split_path(path)[0])
-            inside = os.path.relpath(place, self._bases[store])
+            protocol, place = _protocol_and_path(split_path(path)[0])
+            inside = os.path.relpath(place, self._roots[protocol])
             mirrored = os.path.join(self._output, "" if inside == "." else inside, "")
             self._last_folder = "://" if is_web(path) else folder, mirrored
-        return self._last_folder[1] + naming.with_extension(name, self._extension)
+        return self._last_folder[1] + naming.with_extension(name, self._settings.extension)
 
 
-def _problem_with(output: str) -> OutputError | None:
-    """Asked once, since a dead server is slow to say so."""
+def _check_folder(output: str) -> OutputError | None:
+    """Checks the output folder once for all tasks, since a dead server is slow to fail."""
     try:
-        kind = output_file_type(output)
+        file_type = output_file_type(output)
     except OutputError as error:
         return error
-    if kind == FILE:
+    if file_type == FILE:
         raise UsageError(f"With several inputs, -o is a folder, and {output} is a file.")
     return None
 
 
-def _located(folder: str) -> tuple[str, str]:
+def _protocol_and_path(folder: str) -> tuple[str, str]:
     """The protocol, which is empty for this machine, and the full path under it."""
     if not is_remote(folder):
         return "", absolute(folder)
@@ -131,10 +131,10 @@ def _located(folder: str) -> tuple[str, str]:
     return protocol, os.path.normpath("/" + rest.lstrip("/"))
 
 
-def _bases(arguments: Sequence[naming.Argument]) -> dict[str, str]:
-    """For each kind of store, the folder that the output folder stands for."""
-    bases: dict[str, str] = {}
+def _roots(arguments: Sequence[Argument]) -> dict[str, str]:
+    """For each protocol, the deepest folder that holds all inputs. The -o folder mirrors it."""
+    roots: dict[str, str] = {}
     for argument in arguments:
-        store, root = _located(root_of(argument))
-        bases[store] = os.path.commonpath([root, bases.get(store, root)])
-    return bases
+        protocol, root = _protocol_and_path(argument.root)
+        roots[protocol] = os.path.commonpath([root, roots.get(protocol, root)])
+    return roots

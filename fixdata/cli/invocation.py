@@ -1,0 +1,119 @@
+"""Runs a command over its inputs, prints each report as it comes, and sets the exit status."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import click
+
+from fixdata.batch.arguments import Argument
+from fixdata.batch.attempt import Job, attempt, attempt_merge
+from fixdata.cli import options, progress_bars
+from fixdata.cli.terminal import as_json, is_failure
+from fixdata.core.errors import InputError, OutputError, UsageError
+from fixdata.core.report import Report
+from fixdata.jobs.job import NOT_DATA, Settings, Task
+
+
+class Invocation:
+    """One run of `sniff`, `repair` or `migrate`, made from the options that they share."""
+
+    def __init__(
+        self, verb: str, paths: Sequence[str], jobs: int, scheduler: str | None, **rest: Any
+    ) -> None:
+        if jobs == 0:
+            raise UsageError("-j cannot be 0.")
+        if scheduler == "":
+            raise UsageError("--scheduler takes an address, such as tcp://127.0.0.1:8786.")
+        self._verb, self._jobs, self._scheduler = verb, jobs, scheduler
+        self._arguments, self._include = [Argument(path) for path in paths], rest.pop("include")
+        self.is_one_file = len(paths) == 1 and self._arguments[0].is_file
+        self.is_json: bool = rest.pop("is_json")
+        self.settings = partial(options.settings_from, **rest)  # a command adds its own
+
+    def read(self, job: Job, settings: Settings) -> None:
+        """Runs a job that writes nothing. It starts before all the inputs are found."""
+        if self.is_one_file:
+            self._run(job, [self._only_task()], 1, settings)
+        else:
+            from fixdata.batch.find import find
+
+            tasks = (one.task() for one in find(self._arguments, self._include))
+            self._run(job, tasks, None, settings)
+
+    def write(self, job: Job, output: str | None, settings: Settings) -> None:
+        """Runs a job that writes an output for each input."""
+        if self.is_one_file:
+            self._run(job, [_with_output(self._only_task(), output, settings)], 1, settings)
+        else:
+            from fixdata.batch.plan import OutputPlan
+
+            plan = OutputPlan(self._arguments, self._include, output, settings)
+            guard = replace(settings.guard, is_input=plan.is_input)
+            self._run(job, plan.tasks(), plan.count, replace(settings, guard=guard))
+
+    def merge(self, output: str, settings: Settings) -> None:
+        from fixdata.batch.find import find_once
+
+        whole = _with_output(Task("merged"), output, settings)
+        found = find_once(self._arguments, self._include)
+        self._run(None, [one.task(whole.output, whole.failure) for one in found], 1, settings)
+
+    def _only_task(self) -> Task:
+        [only] = self._arguments
+        return Task(only.path, failure=InputError(only.failure) if only.failure else None)
+
+    def _run(
+        self, job: Job | None, tasks: Iterable[Task], total: int | None, settings: Settings
+    ) -> None:
+        """Without a job, the tasks are merged."""
+        if self._scheduler:
+            from fixdata.batch import cluster
+
+            reports = cluster.run(job, tasks, settings, self._scheduler)
+        elif job is None:
+            reports = attempt_merge(list(tasks), settings)
+        elif self._jobs != 1:
+            from fixdata.batch import pool
+
+            reports = pool.run(job, tasks, settings, self._jobs)
+        else:
+            reports = (attempt(job, task, settings) for task in tasks)
+        self._print_and_exit(reports, total, settings.dry_run)
+
+    def _print_and_exit(self, reports: Generator[Report], total: int | None, dry_run: bool) -> None:
+        is_batch, failed, seen = not self.is_one_file, False, False
+        renderer = None
+        if not self.is_json:
+            from fixdata.cli.render import Renderer
+
+            renderer = Renderer(self._verb, dry_run)
+        with closing(reports), progress_bars.shown(total) as file_done:
+            for report in reports:
+                failed, seen = failed or is_failure(report, self._verb), True
+                with file_done():
+                    if renderer:
+                        (renderer.line if is_batch else renderer.detail)(report)
+                    elif self._verb == "sniff" or report.skipped != NOT_DATA:
+                        print(as_json(report), flush=True)
+        if renderer and is_batch and seen:
+            renderer.closing_table()
+        if not seen:
+            click.echo("No files found.", err=True)
+        sys.exit(int(failed or not seen))
+
+
+def _with_output(task: Task, output: str | None, settings: Settings) -> Task:
+    from fixdata.batch.naming import output_for
+
+    if task.failure:
+        return task
+    try:
+        return replace(task, output=output_for(task.path, output, settings.extension))
+    except OutputError as error:
+        return replace(task, failure=error)
