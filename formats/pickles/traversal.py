@@ -6,7 +6,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable
-from operator import is_not, itemgetter
+from operator import is_, itemgetter
 from typing import Any
 
 from fixdata.formats.pickles.values import Placeholder
@@ -27,8 +27,9 @@ class Visitor(ABC):
         # By id. Each entry holds its value too, so that no other value is given that id.
         self.visited: dict[int, tuple[Any, Any]] = {}
 
-    def visit(self, value: Any, place: Any = None) -> Any:
-        key = id(value)
+    def visit(self, value: Any, place: Any = None, key: Any = None) -> Any:
+        """Values are told apart by their id, unless a `key` is given."""
+        key = key or id(value)
         if key in self.visited:
             result = self.visited[key][1]
             return self.in_cycle(value) if result is _PENDING else result
@@ -46,11 +47,6 @@ class Visitor(ABC):
         return value
 
 
-def _is_object_array(value: Any) -> bool:
-    numpy = sys.modules.get("numpy")  # there can be no array before numpy is imported
-    return numpy is not None and isinstance(value, numpy.ndarray) and value.dtype == object
-
-
 def children_of(value: Any) -> Iterable[tuple[Any, Any]]:
     """Each child with its key or position; nothing for a value that is not a container.
 
@@ -63,13 +59,18 @@ def children_of(value: Any) -> Iterable[tuple[Any, Any]]:
         return enumerate(value)
     if isinstance(value, Placeholder):
         return [("args", value.args), ("state", value.state), (None, value.items), *value.entries]
-    return sys.modules["numpy"].ndenumerate(value) if _is_object_array(value) else ()
+    numpy = sys.modules.get("numpy")  # there can be no array before numpy is imported
+    holds_objects = numpy and isinstance(value, numpy.ndarray) and value.dtype == object
+    return numpy.ndenumerate(value) if numpy and holds_objects else ()
 
 
-def with_children(value: Any, children: list[Any]) -> Any:
-    """Puts these in place of `children_of(value)`. A tuple or a frozenset has to be made anew."""
+def with_children(value: Any, children: list[Any], in_place: bool) -> Any:
+    """The value with these in place of `children_of(value)`; itself if none of them is new."""
+    if all(map(is_, map(itemgetter(1), children_of(value)), children)):
+        return value
     if isinstance(value, tuple | frozenset):
         return type(value)(children)
+    value = value if in_place else value.copy()
     if isinstance(value, Placeholder):
         value.args, value.state, value.items, *held = children
         value.entries = [(key, new) for (key, _), new in zip(value.entries, held, strict=True)]
@@ -80,8 +81,3 @@ def with_children(value: Any, children: list[Any]) -> Any:
         for (key, _), child in zip(children_of(value), children, strict=True):
             value[key] = child
     return value
-
-
-def are_new_children(value: Any, children: list[Any]) -> bool:
-    """Whether any of these is another object than the child that the value has in its place."""
-    return any(map(is_not, map(itemgetter(1), children_of(value)), children))

@@ -1,4 +1,4 @@
-"""Batches as Arrow arrays, and back, by way of their buffers.
+"""Converts batches to Arrow arrays, and back, by way of their buffers.
 
 Giving pyarrow Python values or numpy arrays instead would make it import pandas.
 """
@@ -12,23 +12,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fixdata.migrate.columns import leaves
-from fixdata.migrate.columns.arrow_values import (
-    element_type,
-    plain_of,
-    python_values,
-    restore,
-    stored_values,
-)
-from fixdata.migrate.columns.batches import (
-    Batch,
-    Loose,
-    Members,
-    Numbers,
-    Sequences,
-    Strings,
-    is_plain_number,
-)
+from fixdata.migrate.columns import arrow_values, batches, leaves
+from fixdata.migrate.columns.batches import Batch, Loose, Members, Numbers, Sequences, Strings
 from fixdata.migrate.columns.fields import Field
 from fixdata.migrate.columns.parts import DICT, LIST
 from fixdata.migrate.rebuild.numpy.arrays import Array
@@ -42,6 +27,7 @@ _PYTHON_NUMBERS = {"b": "bool", "i": "int", "u": "int", "f": "float"}
 
 
 def to_arrow(field: Field, batch: Batch, kind: Any) -> Any:
+    """The batch as an Arrow array of the type `kind`."""
     match batch if field.fits(batch) else None:
         case Numbers(array=array):
             return _nested(array, kind)
@@ -56,7 +42,7 @@ def to_arrow(field: Field, batch: Batch, kind: Any) -> Any:
             return pa.Array.from_buffers(kind, len(batch), [None], children=members)
         case Sequences(offsets=offsets, items=items) if field.item is not None:
             return _lists(kind, offsets, to_arrow(field.item, items, kind.value_type))
-    array = pa.array([plain_of(field, value) for value in batch.values()], kind)
+    array = pa.array([arrow_values.to_arrow_value(field, value) for value in batch.values()], kind)
     if isinstance(array, pa.ChunkedArray):
         raise OverflowError("a record of more than 2 GB")
     return array
@@ -100,7 +86,7 @@ def _items(lists: Any) -> tuple[Array, Any]:
     return offsets - offsets[0], lists.values.slice(offsets[0], offsets[-1] - offsets[0])
 
 
-def _is_full(array: Any) -> bool:
+def _has_only_values(array: Any) -> bool:
     return len(array) > 0 and not array.null_count
 
 
@@ -116,12 +102,12 @@ def _python_leaves(array: Any) -> Numbers | Strings | None:
 
 
 def as_it_is(array: Any, is_column: bool = True) -> Batch:
-    """Of a file without a schema."""
+    """A column of a file that has no fixdata schema, as Python's own types."""
     if is_column and array.type == pa.timestamp("ns"):
         times = array.to_numpy(zero_copy_only=False)
         return Loose([None if np.isnat(time) else time for time in times])
     batch: Batch | None = None
-    if _is_full(array):
+    if _has_only_values(array):
         if pa.types.is_list(array.type):
             offsets, items = _items(array)
             batch = Sequences(LIST, offsets, as_it_is(items, False))
@@ -131,22 +117,24 @@ def as_it_is(array: Any, is_column: bool = True) -> Batch:
                 batch = Members(DICT, {key: as_it_is(one, False) for key, one in members.items()})
         else:
             batch = _python_leaves(array)
-    return batch or Loose(python_values(array))
+    return batch or Loose(arrow_values.python_values(array, has_schema=False))
 
 
 @dataclass
 class Restorer:
-    """Of a file with a schema."""
+    """Gives a column of a file with a fixdata schema the types that the schema names."""
 
     plain_tensors: bool
 
     def batch(self, field: Field, array: Any) -> Batch:
-        if _is_full(array) and (alike := self._alike(field, array)):
-            return alike
-        plain = stored_values(array)
-        return Loose([restore(field, one, self.plain_tensors) for one in plain])
+        if _has_only_values(array) and (uniform := self._uniform(field, array)):
+            return uniform
+        plain = arrow_values.python_values(array, has_schema=True)
+        return Loose(
+            [arrow_values.from_arrow_value(field, one, self.plain_tensors) for one in plain]
+        )
 
-    def _alike(self, field: Field, array: Any) -> Batch | None:
+    def _uniform(self, field: Field, array: Any) -> Batch | None:
         if field.item is not None:
             if not pa.types.is_list(array.type) or field.item.optional:
                 return None
@@ -165,15 +153,17 @@ class Restorer:
 
 
 def _numpy_leaves(field: Field, array: Any) -> Numbers | None:
+    """numpy's scalars, or its arrays from nested lists, if all have one shape."""
     shape, dtype = [len(array)], leaves.dtype_of(field.header)
-    while pa.types.is_list(array.type) and _is_full(array):
+    while pa.types.is_list(array.type) and _has_only_values(array):
         offsets, array = _items(array)
         if (np.diff(offsets) != offsets[1]).any():
             return None
         shape.append(int(offsets[1]))
     is_kind = field.kind == ("array" if len(shape) > 1 else "scalar")
-    is_dense = _is_full(array) and len(array) == math.prod(shape)
-    if not (is_kind and is_dense and is_plain_number(dtype) and array.type == element_type(dtype)):
+    is_dense = _has_only_values(array) and len(array) == math.prod(shape)
+    is_number = batches.is_plain_number(dtype) and array.type == arrow_values.element_type(dtype)
+    if not (is_kind and is_dense and is_number):
         return None
     with np.errstate(all="ignore"):
         return Numbers(field.header, np.asarray(_numbers(array), dtype).reshape(shape))

@@ -1,8 +1,7 @@
-"""Single values as Arrow takes them, and back."""
+"""Converts single values to what pyarrow takes, and back, for batches that are not uniform."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -12,7 +11,7 @@ import pyarrow as pa
 from fixdata.migrate.columns import leaves
 from fixdata.migrate.columns.fields import MISSING, Field
 
-LONE_COLUMN = "value"
+LONE_COLUMN = "value"  # the name of the column for records that have no fields
 _EPOCH = datetime(1970, 1, 1)
 NATIVE = {
     "none": pa.null(),
@@ -27,6 +26,7 @@ NATIVE = {
 
 
 def element_type(dtype: np.dtype[Any]) -> Any:
+    """The Arrow type for the items of an array; None if there is none."""
     if dtype.kind in "biuUS" or (dtype.kind == "f" and dtype.itemsize in (4, 8)):
         return pa.from_numpy_dtype(dtype.newbyteorder("="))
     if dtype.kind in "mM":
@@ -34,25 +34,23 @@ def element_type(dtype: np.dtype[Any]) -> Any:
         if dtype.kind == "M" and unit in (("s", 1), ("ms", 1), ("us", 1), ("ns", 1)):
             return pa.timestamp("ms" if unit[0] == "s" else unit[0])
         return pa.int64()
-    return (
-        pa.float32()
-        if dtype.isbuiltin == 2 or (dtype.kind == "f" and dtype.itemsize == 2)
-        else None
-    )
+    is_small_float = dtype.isbuiltin == 2 or (dtype.kind == "f" and dtype.itemsize == 2)
+    return pa.float32() if is_small_float else None
 
 
 def is_table(form: Field) -> bool:
+    """Whether each field of the records can be a column of the file."""
     return bool(form.fields) and not form.nullable
 
 
-def plain_of(field: Field, value: Any) -> Any:
+def to_arrow_value(field: Field, value: Any) -> Any:
     if value is None or value is MISSING:
         return None
     if field.item is not None:
-        return [plain_of(field.item, item) for item in field.parts_of(value)]
+        return [to_arrow_value(field.item, item) for item in field.parts_of(value)]
     if field.fields is not None:
         held = zip(field.names.values(), field.fields.values(), field.parts_of(value), strict=True)
-        return {name: plain_of(child, part) for name, child, part in held} or True
+        return {name: to_arrow_value(child, part) for name, child, part in held} or True
     kind = field.kind
     if kind in ("array", "scalar"):
         array = np.asarray(value)
@@ -73,47 +71,45 @@ def plain_of(field: Field, value: Any) -> Any:
     return leaves.to_text(field.header, value)
 
 
-def python_values(column: Any) -> list[Any]:
-    """Of a file without a schema. A datetime has no nanoseconds, so those stay numbers."""
-    return _with_times_as_numbers(column, lambda kind: getattr(kind, "unit", "") == "ns")
+def python_values(column: Any, has_schema: bool) -> list[Any]:
+    """The column as a list, with numbers for the times that a datetime may not hold.
 
+    Those are nanoseconds, or in a file with a fixdata schema every timestamp: numpy's years go on
+    beyond 9999.
+    """
 
-def stored_values(column: Any) -> list[Any]:
-    """For `restore`. numpy's times reach beyond the years that a datetime has."""
-    return _with_times_as_numbers(column, pa.types.is_timestamp)
-
-
-def _with_times_as_numbers(column: Any, is_chosen: Callable[[Any], bool]) -> list[Any]:
     def plain(kind: Any) -> Any:
         if pa.types.is_list(kind):
             return pa.list_(kind.value_field.with_type(plain(kind.value_type)))
         if pa.types.is_struct(kind):
             return pa.struct([field.with_type(plain(field.type)) for field in kind])
-        return pa.int64() if is_chosen(kind) else kind
+        as_number = pa.types.is_timestamp(kind) if has_schema else getattr(kind, "unit", "") == "ns"
+        return pa.int64() if as_number else kind
 
     wanted = plain(column.type)
     values: list[Any] = (column if wanted == column.type else column.cast(wanted)).to_pylist()
     return values
 
 
-def restore(field: Field, plain: Any, plain_tensors: bool) -> Any:
+def from_arrow_value(field: Field, plain: Any, plain_tensors: bool) -> Any:
     kind = field.kind
     is_time = kind == "scalar" and field.header["dtype"][1] in "mM"
     if plain is None and not (is_time and not field.nullable and not field.optional):
         return MISSING if field.optional else None
     if field.item is not None:
-        return field.joined([restore(field.item, item, plain_tensors) for item in plain])
+        return field.joined([from_arrow_value(field.item, item, plain_tensors) for item in plain])
     if field.fields is not None:
         named = zip(field.names.values(), field.fields.values(), strict=True)
-        return field.joined([restore(child, plain[name], plain_tensors) for name, child in named])
+        return field.joined(
+            [from_arrow_value(child, plain[name], plain_tensors) for name, child in named]
+        )
     if kind in ("array", "scalar"):
         dtype = leaves.dtype_of(field.header)
         is_seconds = dtype.str.endswith("M8[s]")  # Parquet's coarsest unit is the millisecond
         array = np.array(plain, "M8[ms]").astype(dtype) if is_seconds else np.array(plain, dtype)
         if not array.size:
-            array = array.reshape(
-                [*array.shape, *(n or 0 for n in (field.dims or [])[array.ndim :])]
-            )
+            inner_sizes = (size or 0 for size in (field.dims or [])[array.ndim :])
+            array = array.reshape([*array.shape, *inner_sizes])
         return leaves.in_class(field.header, array, plain_tensors)
     if kind == "complex":
         return complex(*plain)

@@ -21,7 +21,7 @@ from fixdata.migrate.rebuild.numpy.arrays import Array
 
 BATCH_BYTES = 1 << 24
 _UNPACKED_AT_ONCE = 1024
-_ARRAY_OVERHEAD = 256  # a copy of less data adds little to what an array costs in any case
+_ARRAY_OVERHEAD = 256  # a copy of an array this small costs about as much as its Python object
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Numbers:
 
 @dataclass
 class Strings:
-    """bytes, or str as UTF-8, between neighbouring `offsets` of `data`."""
+    """bytes, or str as UTF-8. Each lies in `data` between two neighbouring `offsets`."""
 
     header: Header
     offsets: Array
@@ -84,7 +84,7 @@ class Strings:
 
 @dataclass
 class Members:
-    """Containers with the same keys, or of one length and with a meaning for each position."""
+    """Dicts or objects with the same keys, or tuples of one length. Each key has a column."""
 
     header: Header
     columns: dict[Any, Batch]  # never empty
@@ -142,10 +142,8 @@ def cost_of_keeping(batch: Batch, has_values: bool) -> float:
     """The bytes that keeping a batch adds. With `has_values`, its values are in memory anyway."""
     match batch:
         case Numbers(array=array):
-            is_minor = (
-                has_values and array.ndim > 1 and array.nbytes <= _ARRAY_OVERHEAD * len(array)
-            )
-            return 0 if is_minor else array.nbytes
+            are_small_arrays = array.ndim > 1 and array.nbytes <= _ARRAY_OVERHEAD * len(array)
+            return 0 if has_values and are_small_arrays else array.nbytes
         case Strings():
             return batch.offsets.nbytes + len(batch.data)
         case Members():
@@ -162,7 +160,7 @@ def unpacked(batches: Iterable[Batch]) -> Iterator[Any]:
 
 
 def in_step(ours: Iterator[Batch], theirs: Iterator[Batch]) -> Iterator[tuple[Batch, Batch]]:
-    """Cuts two streams into pairs of one length. If one ends early, the last pair is uneven."""
+    """Cuts two streams into pairs of batches of one length, but for an uneven end."""
     one: Batch = Loose(())
     other: Batch = Loose(())
     while True:

@@ -1,4 +1,7 @@
-"""The one form that all records of a file share, for TFRecord, Parquet and JSON Lines."""
+"""Infers the one schema that all the records of a file fit, for the targets that hold records.
+
+[{"n": 1}, {"n": None}] gives a Field of type dict, whose field "n" is a nullable int.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -17,53 +20,53 @@ from fixdata.migrate.columns.batches import Batch, Loose, Members, Numbers, Sequ
 from fixdata.migrate.columns.leaves import NONE, Header
 from fixdata.migrate.columns.loss import Losses, Names
 from fixdata.migrate.columns.parts import MISSING as MISSING
-from fixdata.migrate.columns.parts import Parts, key_text
+from fixdata.migrate.columns.parts import Parts, key_text, to_literal
 
 MIXED: Header = {"type": "mixed"}
-Paths = Callable[[int], tuple[Any, ...]]  # where each value of a batch is
+Path = tuple[Any, ...]  # a record's number, and the keys that lead from there to a value
+Paths = Callable[[int], Path]  # gives the path of each value in a batch
 _FACTS = ("nullable", "optional", "length", "dims", "as")
 _STRUCTURE = ("fields", "positions", "item")
 
 
 @dataclass
 class Field:
-    """What has been seen at one place in the records."""
+    """The type of the values at one place in the records."""
 
     header: Header = field(default_factory=lambda: NONE)
-    nullable: bool = False
-    optional: bool = False
-    fields: dict[Any, Field] | None = None  # by key, or by position
+    nullable: bool = False  # some values are None
+    optional: bool = False  # some records lack it
+    fields: dict[Any, Field] | None = None  # of a dict or an object by key, of a tuple by position
     by_position: bool = False
-    item: Field | None = None
-    length: int | None = None  # of sequences, if always the same
+    item: Field | None = None  # of a list
+    length: int | None = None  # of lists, if always the same; until `finish`, the count of dicts
     dims: list[int | None] | None = None  # of arrays; None where sizes differ
     spelling: str | None = None  # how the target stores it, where there is a choice
 
-    # Known only while writing.
+    # What inference found out about all the values. It is not part of the stored schema.
     seen: int = 0
     path: str = ""  # of the first value, or of the first that does not fit
     kinds: set[str] = field(default_factory=set)
     is_utf8: bool = True
     is_float32: bool = True
     is_finite: bool = True
-    is_naive: bool = True
+    is_naive: bool = True  # no datetime has a time zone
     lowest: int = 0
     highest: int = 0
-    problem: str = ""  # why no record target can hold it
-    _names: dict[Any, str] | None = None
+    problem: str = ""  # why no target of records can hold it
 
     @property
     def kind(self) -> str:
         return str(self.header["type"])
 
-    @property
+    @cached_property
     def names(self) -> dict[Any, str]:
-        if self._names is None:
-            taken = Names()
-            self._names = {key: taken.unique(key_text(key)) for key in self.fields or ()}
-        return self._names
+        """The column name for each key of `fields`."""
+        taken = Names()
+        return {key: taken.unique(key_text(key)) for key in self.fields or ()}
 
-    def add(self, value: Any, path: tuple[Any, ...]) -> None:
+    def add(self, value: Any, path: Path) -> None:
+        """Widens the field so that this value fits it too."""
         self.seen += 1
         if value is None:
             self.nullable = True
@@ -74,9 +77,9 @@ class Field:
         if header is None:
             self._does_not_fit(path, f"is {parts.noun_of(value)}")
         elif self.header is NONE and not self.problem:
-            self._begin(header, value, split, path)
+            self._take_type_of(header, value, split, path)
         elif header is not self.header and header != self.header:
-            self._mix(header, value, path)
+            self._become_mixed(header, path)
         if header is None or self.header is MIXED or self.problem:
             return
         if split:
@@ -85,13 +88,13 @@ class Field:
             self._add_leaf(value)
 
     def add_batch(self, batch: Batch, path_of: Paths) -> None:
-        """As `add` for each value."""
+        """Has the effect of `add` for each value, but takes like values in one step."""
         skipped = int(self.header is NONE and len(batch) > 0)
         if skipped:  # the first value decides the structure
             self.add(batch.part(0, 1).values()[0], path_of(0))
         rest = batch.part(skipped, len(batch))
         if rest and self.fits(rest) and not self.problem:
-            self._add_alike(rest, lambda at: path_of(at + skipped))
+            self._add_column(rest, lambda at: path_of(at + skipped))
         else:
             for at, value in enumerate(rest.values(), skipped):
                 self.add(value, path_of(at))
@@ -106,7 +109,7 @@ class Field:
             return batch.array.ndim == 1 + len(self.dims or ())
         return self.fields is None
 
-    def _add_alike(self, batch: Batch, path_of: Paths) -> None:
+    def _add_column(self, batch: Batch, path_of: Paths) -> None:
         self.seen += len(batch)
         match batch:
             case Numbers(array=array) if self.kind == "int":
@@ -126,14 +129,12 @@ class Field:
                 self.length = self.length if (np.diff(offsets) == self.length).all() else None
                 self.item.add_batch(batch.items, partial(_item_path, path_of, offsets.tolist()))
 
-    def _does_not_fit(self, path: tuple[Any, ...], problem: str) -> None:
+    def _does_not_fit(self, path: Path, problem: str) -> None:
         if not self.problem:
-            self.path, self.problem = _spelt(path), problem
+            self.path, self.problem = _path_text(path), problem
 
-    def _begin(
-        self, header: Header, value: Any, split: Parts | None, path: tuple[Any, ...]
-    ) -> None:
-        self.header, self.path, self.kinds = header, _spelt(path), {_kind_of(header)}
+    def _take_type_of(self, header: Header, value: Any, split: Parts | None, path: Path) -> None:
+        self.header, self.path, self.kinds = header, _path_text(path), {_kind_of(header)}
         if split is None:
             self.dims = list(value.shape) if header["type"] == "array" else None
             if "dtype" in header and value.dtype.kind == "V" and value.dtype.itemsize > 2:
@@ -143,12 +144,12 @@ class Field:
         else:
             self.item, self.length = Field(), len(split.children)
 
-    def _mix(self, header: Header, value: Any, path: tuple[Any, ...]) -> None:
+    def _become_mixed(self, header: Header, path: Path) -> None:
         old, new = (str(each.get("dtype", "  "))[1:2] for each in (self.header, header))
         if self.kind == header["type"] == "array" and old == new and new in "US":
             self._does_not_fit(path, "is an array of text whose width differs between records")
         if self.header is not MIXED:
-            self.path = _spelt(path)
+            self.path = _path_text(path)
         self.header, self.fields, self.item, self.dims = MIXED, None, None, None
         self.kinds.add(_kind_of(header))
 
@@ -180,25 +181,23 @@ class Field:
         if self.dims is None or len(shape) != len(self.dims):
             self.problem = self.problem or "is an array whose dimensions differ between records"
         else:
-            self.dims = [
-                old if old == new else None for old, new in zip(self.dims, shape, strict=True)
-            ]
+            self.dims = [old if old == shape[at] else None for at, old in enumerate(self.dims)]
 
-    def _add_parts(self, split: Parts, path: tuple[Any, ...]) -> None:
+    def _add_parts(self, split: Parts, path: Path) -> None:
         if self.item is not None:
             self.length = self.length if self.length == len(split.children) else None
             for at, child in enumerate(split.children):
                 self.item.add(child, (*path, at))
         elif self.fields is not None:
-            self.length = (self.length or 0) + 1  # counts the containers until `settle`
+            self.length = (self.length or 0) + 1
             for key, child in zip(_keys(split), split.children, strict=True):
                 if key not in self.fields:
-                    if parts.to_literal(key) is None:
+                    if to_literal(key) is None:
                         self._does_not_fit(path, f"has {parts.noun_of(key)} as a key")
                     self.fields[key] = Field()
                 self.fields[key].add(child, (*path, key))
 
-    def settle(self, losses: Losses, holds_mixed: bool) -> None:
+    def finish(self, losses: Losses, holds_mixed: bool) -> None:
         """After the last record: refuses what does not fit, or with --allow-lossy gives it up."""
         if self.header is MIXED and not holds_mixed and not self.problem:
             problem = f"has several types ({', '.join(sorted(self.kinds))})"
@@ -214,9 +213,10 @@ class Field:
                 child.optional = child.seen < (self.length or 0)
             self.length = None
         for child in self.children():
-            child.settle(losses, holds_mixed)
+            child.finish(losses, holds_mixed)
 
     def give_up(self, losses: Losses, problem: str) -> None:
+        """Leaves the field out of the output, or raises without --allow-lossy."""
         losses.note(self.path, problem)
         self.header, self.fields, self.item, self.dims = NONE, None, None, None
 
@@ -224,6 +224,7 @@ class Field:
         return [self.item] if self.item else list((self.fields or {}).values())
 
     def everywhere(self) -> Iterator[Field]:
+        """This field, and all the fields inside it."""
         yield self
         for child in self.children():
             yield from child.everywhere()
@@ -260,9 +261,7 @@ class Field:
         elif self.fields is not None and self.by_position:
             form["positions"] = [child.to_json() for child in self.fields.values()]
         elif self.fields is not None:
-            form["fields"] = [
-                [parts.to_literal(key), f.to_json()] for key, f in self.fields.items()
-            ]
+            form["fields"] = [[to_literal(key), one.to_json()] for key, one in self.fields.items()]
         return form
 
     @classmethod
@@ -273,33 +272,28 @@ class Field:
         if "item" in form:
             made.item = cls.from_json(form["item"])
         elif "positions" in form:
-            made.fields, made.by_position = (
-                dict(enumerate(map(cls.from_json, form["positions"]))),
-                True,
-            )
+            made.fields = dict(enumerate(map(cls.from_json, form["positions"])))
+            made.by_position = True
         elif "fields" in form:
             made.fields = {parts.from_literal(key): cls.from_json(f) for key, f in form["fields"]}
         return made
 
 
 def infer(batches: Iterable[Batch], losses: Losses, holds_mixed: bool = False) -> Field:
+    """The Field of whole records. `holds_mixed` lets one field have values of several types."""
     root = Field()
     with np.errstate(all="ignore"):
         for batch in batches:
-            root.add_batch(batch, partial(_record_path, root.seen))
-    root.settle(losses, holds_mixed)
+            root.add_batch(batch, partial(lambda first, at: (first + at,), root.seen))
+    root.finish(losses, holds_mixed)
     return root
 
 
-def _record_path(first: int, at: int) -> tuple[Any, ...]:
-    return (first + at,)
-
-
-def _member_path(outer: Paths, key: Any, at: int) -> tuple[Any, ...]:
+def _member_path(outer: Paths, key: Any, at: int) -> Path:
     return *outer(at), key
 
 
-def _item_path(outer: Paths, offsets: list[int], at: int) -> tuple[Any, ...]:
+def _item_path(outer: Paths, offsets: list[int], at: int) -> Path:
     row = bisect_right(offsets, at) - 1
     return *outer(row), at - offsets[row]
 
@@ -315,11 +309,8 @@ def _kind_of(header: Header) -> str:
     return name if header["type"] == "scalar" else f"array of {name}"
 
 
-def _spelt(path: tuple[Any, ...]) -> str:
-    text = ""
-    for key in path:
-        text = child_path(text, key_text(key))
-    return text
+def _path_text(path: Path) -> str:
+    return reduce(child_path, map(key_text, path), "")
 
 
 def _is_utf8(data: bytes | bytearray) -> bool:

@@ -1,4 +1,8 @@
-"""A value's records, and how to gather them into that value again."""
+"""Divides a value into records, and gathers records into that value again.
+
+A grouping is the JSON that says how. The records of a list are its items, and those of an array are
+its rows. A table such as {"x": [1, 2], "y": [3, 4]} has the records {"x": 1, "y": 3} and so on.
+"""
 
 from __future__ import annotations
 
@@ -12,16 +16,15 @@ from fixdata.migrate.columns import leaves, parts, tables
 from fixdata.migrate.columns.leaves import Header
 from fixdata.migrate.rebuild.numpy.mapped import rows_of
 
-STREAM: Header = {"type": "stream"}
+STREAM: Header = {"type": "stream"}  # pickles that follow one another in a file
 SINGLE: Header = {"type": "single"}  # a value without records, written as one
 
 
 def grouping_of(value: Any) -> Header:
-    if _is_table(value):
-        split = _columns(value)
-        keys = [parts.to_literal(key) for key in split.keys or ()]
-        of_columns = [grouping_of(column) for column in split.children]
-        return {"type": "columns", "of": split.header, "keys": keys, "columns": of_columns}
+    if table := _as_table(value):
+        keys = [parts.to_literal(key) for key in table.keys or ()]
+        of_columns = [grouping_of(column) for column in table.children]
+        return {"type": "columns", "of": table.header, "keys": keys, "columns": of_columns}
     if _has_rows(value):
         header = leaves.header_of(value)
         if header is None and value.ndim == 1:
@@ -33,17 +36,17 @@ def grouping_of(value: Any) -> Header:
 
 
 def records_of(value: Any) -> Iterator[Any]:
+    if table := _as_table(value):
+        rows = zip(*map(records_of, table.children), strict=True)
+        return (dict(zip(table.keys or (), row, strict=True)) for row in rows)
     kind = grouping_of(value)["type"]
-    if kind == "columns":
-        split = _columns(value)
-        rows = zip(*map(records_of, split.children), strict=True)
-        return (dict(zip(split.keys or (), row, strict=True)) for row in rows)
     if kind == "rows":
         return rows_of(np.asarray(value))
     return iter([value] if kind == "single" else value)
 
 
 def gathered(grouping: Header, records: Iterable[Any], plain_tensors: bool) -> Any:
+    """The value that has this grouping and these records."""
     rows, kind = list(records), grouping["type"]
     if kind == "single":
         (only,) = rows
@@ -81,36 +84,21 @@ def _has_rows(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.ndim > 0 and not np.ma.isMaskedArray(value)
 
 
-def _is_structured(value: Any) -> bool:
-    return (
-        _has_rows(value)
-        and value.ndim == 1
-        and bool(value.dtype.names)
-        and not value.dtype.hasobject
-    )
-
-
-def _is_table(value: Any) -> bool:
-    is_x_and_y = type(value) is tuple and len(value) > 1 and any(map(_has_rows, value))
-    if not (
-        isinstance(value, dict) or tables.is_frame(value) or _is_structured(value) or is_x_and_y
-    ):
-        return False
-    split = _columns(value)
-    if split is None or any(parts.to_literal(key) is None for key in split.keys or ()):
-        return False
+def _as_table(value: Any) -> parts.Parts | None:
+    """The columns of a structured array, (x, y) tuple, dict or DataFrame, if of one length."""
+    table = None
+    if _has_rows(value) and value.ndim == 1 and (header := leaves.header_of(value)):
+        names = value.dtype.names or ()
+        table = parts.Parts(header, names, [np.asarray(value[name]) for name in names])
+    elif type(value) is tuple and len(value) > 1 and any(map(_has_rows, value)):
+        table = parts.Parts(parts.PLAIN_HEADERS[tuple], range(len(value)), value)
+    elif isinstance(value, dict) or tables.is_frame(value):
+        table = parts.split(value)
+    if table is None or any(parts.to_literal(key) is None for key in table.keys or ()):
+        return None
     are_columns = all(
         isinstance(column, list | deque)
         or (_has_rows(column) and grouping_of(column) is not SINGLE)
-        for column in split.children
+        for column in table.children
     )
-    return are_columns and len({len(column) for column in split.children}) == 1
-
-
-def _columns(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        names = list(value.dtype.names or ())
-        header = leaves.header_of(value) or {}
-        return parts.Parts(header, names, [np.asarray(value[name]) for name in names])
-    split = parts.split(value)
-    return split._replace(keys=range(len(value))) if split and type(value) is tuple else split
+    return table if are_columns and len(set(map(len, table.children))) == 1 else None

@@ -13,6 +13,7 @@ import numpy as np
 
 from fixdata.migrate.columns import leaves
 from fixdata.migrate.columns.leaves import NUMBER_DTYPES, Header
+from fixdata.migrate.rebuild.context import expect
 from fixdata.migrate.rebuild.numpy.arrays import SMALL_FLOATS, Array
 from fixdata.migrate.rebuild.numpy.mapped import SMALL_ARRAY, converted, in_memory, stacked
 
@@ -35,11 +36,12 @@ class Store:
 def stored(
     header: Header, values: Sequence[Any], shape: Shape, store: Store, float32: bool
 ) -> Stored:
+    """The form and the arrays for these leaves. `float32` says that their floats fit in f4."""
     kind = header["type"]
     if kind in ("array", "scalar"):
         first = np.asarray(values[0])
         array = stacked(values) if shape else first
-        form, array = _held(header, array.reshape(shape + first.shape), store)
+        form, array = _in_storable_dtype(header, array.reshape(shape + first.shape), store)
         return form, {"": array}
     if kind == "int":
         for dtype in (np.int64, np.uint64):
@@ -48,13 +50,13 @@ def stored(
         return _strings(header | {"as": "hex"}, [hex(value) for value in values], shape, store)
     if kind in NUMBER_DTYPES:
         array = np.array(values, "f4" if float32 and kind == "float" else NUMBER_DTYPES[kind])
-        return header, {"": _held({}, array.reshape(shape), store)[1]}
+        return header, {"": _in_storable_dtype({}, array.reshape(shape), store)[1]}
     if kind in leaves.BINARIES:
         return _strings(header, [bytes(value) for value in values], shape, store)
     return _strings(header, [leaves.to_text(header, value) for value in values], shape, store)
 
 
-def _held(header: Header, array: Array, store: Store) -> tuple[Header, Array]:
+def _in_storable_dtype(header: Header, array: Array, store: Store) -> tuple[Header, Array]:
     """The array in a dtype that the target holds: its own, a wider one, or else its bytes."""
     dtype = array.dtype
     if store.holds(dtype):
@@ -86,6 +88,7 @@ def _strings(header: Header, values: list[Any], shape: Shape, store: Store) -> S
 def restored(
     form: Header, array: Array, lengths: Array | None, shape: Shape, plain_tensors: bool
 ) -> list[Any]:
+    """The reverse of `stored`."""
     kind = form["type"]
     if kind in ("array", "scalar"):
         dtype = leaves.dtype_of(form)
@@ -93,8 +96,7 @@ def restored(
             array = np.ascontiguousarray(array).view(dtype).reshape(array.shape[:-1])
         elif form.get("as") == "cast":
             array = converted(array, dtype)
-        if array.shape[: len(shape)] != shape:
-            raise ValueError("an array has another length")
+        expect(array.shape[: len(shape)] == shape, "an array has another length")
         if array.nbytes < SMALL_ARRAY * math.prod(shape):  # too small to be read one by one
             array = in_memory(array)
         places = np.ndindex(*shape)

@@ -1,4 +1,7 @@
-"""Values without parts: numbers, text, arrays, and the types that are written as text."""
+"""Leaves are the values without parts: numbers, text, arrays, and types that are written as text.
+
+A header is the JSON that names a value's type, such as {"type": "array", "dtype": "<f4"}.
+"""
 
 from __future__ import annotations
 
@@ -6,13 +9,15 @@ import datetime
 import decimal
 import fractions
 import pathlib
-import re
 import uuid
+from ast import literal_eval
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from fixdata.migrate.rebuild.context import expect
 from fixdata.migrate.rebuild.numpy.arrays import SMALL_FLOATS, Array, dtype_named
 from fixdata.migrate.rebuild.tensors import Tensor, tensor
 
@@ -25,7 +30,7 @@ def _parse_timedelta(text: str) -> datetime.timedelta:
 
 
 def _parse_fraction(text: str) -> fractions.Fraction:
-    return fractions.Fraction(*map(int, re.split("/", text, maxsplit=1)))
+    return fractions.Fraction(*map(int, text.split("/", 1)))
 
 
 # By name: the class, how to write a value, and how to read it.
@@ -56,11 +61,6 @@ _HEADERS: dict[type, Header] = {
     **{entry[0]: {"type": name} for name, entry in AS_TEXT.items()},
 }
 _ARRAY_CLASSES: dict[str, Any] = {"matrix": np.matrix, "recarray": np.recarray}
-_NUMPY_HEADERS: dict[tuple[Any, ...], Header] = {}
-
-
-def is_text(header: Header) -> bool:
-    return header["type"] == "str" or header["type"] in AS_TEXT
 
 
 def to_text(header: Header, value: Any) -> str:
@@ -73,42 +73,37 @@ def from_text(header: Header, text: str) -> Any:
 
 def header_of(value: Any) -> Header | None:
     """None for a value that is not a leaf. Headers are shared, so never change one."""
-    kind = type(value)
+    kind: type = type(value)
     if header := _HEADERS.get(kind):
         return header
     is_array = kind in (np.ndarray, Tensor, np.matrix, np.recarray, np.memmap)
     if not (is_array or isinstance(value, np.generic)) or value.dtype.hasobject:
         return None
-    key = kind, value.dtype, getattr(value, "origin", None) if kind is Tensor else None
-    if key not in _NUMPY_HEADERS:
-        header = {"type": "array" if is_array else "scalar", "dtype": describe_dtype(value.dtype)}
-        if kind is Tensor:
-            header["tensor"] = value.origin
-        elif kind.__name__ in _ARRAY_CLASSES:
-            header["class"] = kind.__name__
-        _NUMPY_HEADERS[key] = header
-    return _NUMPY_HEADERS[key]
+    return _numpy_header(kind, value.dtype, is_array, value.origin if kind is Tensor else None)
 
 
-def describe_dtype(dtype: np.dtype[Any]) -> Any:
-    if dtype.name in SMALL_FLOATS:
-        return dtype.name
-    return repr(np.lib.format.dtype_to_descr(dtype)) if dtype.names else dtype.str
+@cache
+def _numpy_header(kind: type, dtype: np.dtype[Any], is_array: bool, origin: str | None) -> Header:
+    text = repr(np.lib.format.dtype_to_descr(dtype)) if dtype.names else dtype.str
+    header = {
+        "type": "array" if is_array else "scalar",
+        "dtype": dtype.name if dtype.name in SMALL_FLOATS else text,
+    }
+    if origin is not None:
+        return header | {"tensor": origin}
+    return header | {"class": kind.__name__} if kind.__name__ in _ARRAY_CLASSES else header
 
 
 def dtype_of(header: Header) -> np.dtype[Any]:
-    from ast import literal_eval
-
     text = header["dtype"]
     is_structured = text.startswith("[")
     dtype = np.lib.format.descr_to_dtype(literal_eval(text)) if is_structured else dtype_named(text)
-    if dtype.hasobject:
-        raise ValueError("a dtype that holds objects")
+    expect(not dtype.hasobject, "a dtype that holds objects")
     return dtype
 
 
 def in_class(header: Header, array: Array, plain_tensors: bool) -> Any:
-    """The leaf that an array of the right dtype stands for."""
+    """The array as the type that the header names: a scalar, a tensor, a matrix and so on."""
     if header["type"] == "scalar":
         return array[()]
     if "tensor" in header:

@@ -14,6 +14,8 @@ _CLIMBING = re.compile(r"^[/\\]|(?<![^/\\])\.\.(?=[/\\])")
 
 @dataclass
 class Losses:
+    """Raises at the first loss. If losses are `allowed`, it collects warnings instead."""
+
     target: str
     allowed: bool
     warnings: list[str] = field(default_factory=list)
@@ -30,7 +32,7 @@ class Losses:
             self.warnings.append(warning)
 
     def changed(self, path: str) -> None:
-        """For a difference that reading the output back has shown."""
+        """Like `note`, for a difference that shows when the output is read back."""
         sentence = f"{self._subject(path)} does not come back the same from {self.target}."
         if not self.allowed:
             better = "Try another --protocol" if "pickle" in self.target else "--to pickle keeps it"
@@ -39,7 +41,7 @@ class Losses:
         self.warnings.append(f"{sentence} Later values may have changed too.")
 
     def refuse(self, path: str, problem: str, better: str = "pickle") -> LossError:
-        """For what --allow-lossy does not help."""
+        """The error for a loss that not even --allow-lossy accepts."""
         sentence = f"{self._subject(path)} {problem}, which {self.target} cannot hold."
         return LossError(f"{sentence} --to {better} keeps it.")
 
@@ -49,7 +51,7 @@ class Losses:
 
 
 class Names:
-    """Gives out each name once. Writer and reader ask in the same order, and get the same names."""
+    """Makes names unique: a second x is x~2. Writer and reader ask in one order, and so agree."""
 
     def __init__(self, *reserved: str) -> None:
         self._uses = dict.fromkeys(reserved, 1)

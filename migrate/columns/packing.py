@@ -1,4 +1,4 @@
-"""Finds what many values have in common, and turns them into columns.
+"""Turns values that have one type and structure ("like" values) into columns.
 
 `packed` makes a whole batch at once. tree.py takes the same steps one column at a time, since its
 values may fill most of the memory.
@@ -60,7 +60,7 @@ class Containers(NamedTuple):
 
 
 def like_containers(values: Sequence[Any], kinds: set[type]) -> Containers | None:
-    """None unless all the values are containers with one header. `kinds` are their types."""
+    """The values taken apart, if all are containers with one header. `kinds` are their types."""
     if kinds in ({dict}, {list}, {tuple}):
         header = parts.PLAIN_HEADERS[type(values[0])]
         return Containers(header, values if header is parts.DICT else None, values)

@@ -1,4 +1,7 @@
-"""Takes a container apart into a JSON header and its children, and puts it together again."""
+"""Takes a container apart into a JSON header and its children, and puts it together again.
+
+deque([1, 2], maxlen=5) has the header {"type": "deque", "maxlen": 5}, no keys, and children [1, 2].
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,8 @@ from fixdata.formats.pickles import names
 from fixdata.formats.pickles.values import Global, PersistentId, Placeholder
 from fixdata.migrate.columns import leaves, tables
 from fixdata.migrate.columns.leaves import Header
-from fixdata.migrate.rebuild.standard import FACTORIES
+from fixdata.migrate.rebuild.numpy.arrays import object_array
+from fixdata.migrate.rebuild.standard import default_factory
 
 
 class Parts(NamedTuple):
@@ -29,38 +33,42 @@ PLAIN_HEADERS = {kind: {"type": name} for name, kind in (_SEQUENCES | _MAPPINGS)
 LIST, DICT = PLAIN_HEADERS[list], PLAIN_HEADERS[dict]
 LONGEST_RECORD = 32  # a longer sequence is not split by position
 MISSING: Any = object()  # stands for the child that a container lacks
+MASKED_KEYS = ("data", "mask", "fill_value")
 _OBJECT = Global("builtins", "object")
+_MAY_BE_EMPTY = (types.NoneType, list, tuple)
 
 
 def split(value: Any) -> Parts | None:
-    """None for a leaf, and for what only a pickle can hold."""
+    """The parts of a container. None for a leaf, and for what only a pickle can hold."""
     kind = type(value)
+    header: Header | None = PLAIN_HEADERS.get(kind)
     if kind is OrderedDict and vars(value):
         attributes = to_literal(vars(value))
-        header = {"type": "OrderedDict", "attributes": attributes}
-        return Parts(header, list(value), list(value.values())) if attributes else None
-    if kind in PLAIN_HEADERS:
-        if isinstance(value, dict):
-            return Parts(PLAIN_HEADERS[kind], list(value), list(value.values()))
-        return Parts(PLAIN_HEADERS[kind], None, value if kind in (list, tuple) else list(value))
-    if kind is deque:
-        return Parts({"type": "deque", "maxlen": value.maxlen}, None, list(value))
-    if kind is defaultdict:
+        header = {"type": "OrderedDict", "attributes": attributes} if attributes else None
+    elif kind is deque:
+        header = {"type": "deque", "maxlen": value.maxlen}
+    elif kind is defaultdict:
         header = {"type": "defaultdict", "factory": _name_of(value.default_factory)}
+    elif kind is types.SimpleNamespace:
+        header, value = {"type": "SimpleNamespace"}, vars(value)
+    if header and isinstance(value, dict):
         return Parts(header, list(value), list(value.values()))
-    if kind is types.SimpleNamespace:
-        return Parts({"type": "SimpleNamespace"}, list(vars(value)), list(vars(value).values()))
+    if header:
+        return Parts(header, None, value if kind in (list, tuple) else list(value))
     if kind is Placeholder:
         return _split_object(value)
     if kind is np.ma.MaskedArray:
-        children = [np.asarray(value.data), np.ma.getmaskarray(value), value.fill_value]
-        return Parts({"type": "masked"}, ["data", "mask", "fill_value"], children)
+        return Parts({"type": "masked"}, MASKED_KEYS, masked_parts(value))
     if kind is np.ndarray and value.dtype.kind in "OT":
         header = {"type": "objects" if value.dtype.kind == "O" else "strings"}
         shape = {} if value.ndim == 1 else {"shape": list(value.shape)}
         return Parts(header | shape, None, value.ravel().tolist())
     found: Parts | None = tables.split(value)
     return found
+
+
+def masked_parts(array: Any) -> list[Any]:
+    return [np.asarray(array.data), np.ma.getmaskarray(array), array.fill_value]
 
 
 def is_tuple(header: Header) -> bool:
@@ -90,7 +98,7 @@ def _split_object(value: Placeholder) -> Parts | None:
     is_old_style = made_from is not None and made_from is not value.factory
     args = () if is_old_style and value.args[1:] == (_OBJECT, None) else value.args
     held = {"state": value.state, "entries": value.entries, "items": value.items, "args": args}
-    used = [name for name, part in held.items() if not (part is None or _is_empty(part))]
+    used = [name for name, part in held.items() if type(part) not in _MAY_BE_EMPTY or part]
     is_call = args and not value.is_new  # of a function, for all that we know
     if made_from is None or value.kwargs or len(used) > 1 or is_call:
         return None
@@ -110,31 +118,29 @@ def _split_object(value: Placeholder) -> Parts | None:
     return Parts(header, list(state), list(state.values())) if type(state) is dict else None
 
 
-def _is_empty(part: Any) -> bool:
-    return type(part) in (list, tuple) and not part
-
-
 def join(header: Header, keys: Sequence[Any] | None, children: Sequence[Any]) -> Any:
+    """The reverse of `split`."""
     kind = header["type"]
     if kind in _SEQUENCES:
         return _SEQUENCES[kind](children)
     if kind == "deque":
         return deque(children, header["maxlen"])
     if kind in ("objects", "strings"):
-        array = np.fromiter(children, object, len(children)).reshape(header.get("shape", -1))
+        array = object_array(children).reshape(header.get("shape", -1))
         return array if kind == "objects" else array.astype(np.dtypes.StringDType())
     if kind == "object":
-        return _join_object(header, keys, children)
+        return _join_object(header, keys or (), children)
     if kind == "masked":
         return np.ma.MaskedArray(children[0], children[1], fill_value=children[2])
     if kind not in (*_MAPPINGS, "defaultdict", "SimpleNamespace"):
-        return tables.join(header, keys, children)
+        return tables.join(header, keys or (), children)
     entries = dict(zip(keys or (), children, strict=True))
     if kind == "SimpleNamespace":
         return types.SimpleNamespace(**entries)
     if kind == "defaultdict":
-        factory = header["factory"] and Global(*header["factory"])
-        return defaultdict(factory and FACTORIES.get(factory.canonical, factory), entries)
+        return defaultdict(
+            header["factory"] and default_factory(Global(*header["factory"])), entries
+        )
     made = entries if kind == "dict" else _MAPPINGS[kind](entries)
     if "attributes" in header:
         vars(made).update(from_literal(header["attributes"]))
@@ -147,9 +153,7 @@ def join_present(header: Header, keys: Iterable[Any], children: Sequence[Any]) -
     return join(header, list(compress(keys, present)), list(compress(children, present)))
 
 
-def _join_object(
-    header: Header, keys: Sequence[Any] | None, children: Sequence[Any]
-) -> Placeholder:
+def _join_object(header: Header, keys: Sequence[Any], children: Sequence[Any]) -> Placeholder:
     kind = Global(*header["class"])
     if header["made_by"] == "reconstructor":
         made = Placeholder(Global(*names.RECONSTRUCTOR.split(".")), (kind, _OBJECT, None))
@@ -161,9 +165,9 @@ def _join_object(
         case "args":
             made.args = tuple(children)
         case "entries":
-            made.entries = list(zip(keys or (), children, strict=True))
+            made.entries = list(zip(keys, children, strict=True))
         case _:
-            made.state = dict(zip(keys or (), children, strict=True)) or None
+            made.state = dict(zip(keys, children, strict=True)) or None
     return made
 
 
@@ -213,6 +217,7 @@ def key_text(key: Any) -> str:
 
 
 def noun_of(value: Any) -> str:
+    """What a message calls the value."""
     if isinstance(value, Global):
         return f"the class or function {value.name}"
     if isinstance(value, Placeholder):

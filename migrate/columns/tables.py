@@ -13,6 +13,7 @@ from typing import Any
 
 from fixdata.migrate.columns.leaves import Header
 from fixdata.migrate.rebuild.context import UnsupportedError
+from fixdata.migrate.rebuild.sparse import CLASSES
 
 _MODULES = {"pandas": ".pandas.values", "sparse": ".sparse_parts"}
 
@@ -25,8 +26,6 @@ def _module(library: str) -> Any:
 def _library_of(value: Any) -> str | None:
     package = type(value).__module__
     if package.startswith("scipy.sparse"):
-        from fixdata.migrate.rebuild.sparse import CLASSES
-
         return "sparse" if type(value).__name__ in CLASSES else None
     return "pandas" if package.partition(".")[0] == "pandas" else None
 
@@ -48,10 +47,10 @@ def split(value: Any) -> Any:
         return None
 
 
-def join(header: Header, keys: Sequence[Any] | None, children: Sequence[Any]) -> Any:
+def join(header: Header, keys: Sequence[Any], children: Sequence[Any]) -> Any:
     module = _module("sparse" if header["type"] == "sparse" else "pandas")
     try:
-        return module.join(header, keys or (), children)
+        return module.join(header, keys, children)
     except (NotImplementedError, AssertionError) as error:
         raise ValueError(str(error)) from error
 

@@ -25,11 +25,12 @@ from fixdata.migrate.columns.leaves import NONE, Header
 from fixdata.migrate.columns.loss import Losses, Names
 from fixdata.migrate.columns.packing import Containers
 from fixdata.migrate.columns.parts import LONGEST_RECORD, MISSING, key_text
+from fixdata.migrate.rebuild.context import expect
 from fixdata.migrate.rebuild.numpy.arrays import Array
 
 ROOT_NAME = "arr_0"  # what numpy.savez calls an array without a name
 _PRESENT, _IS_INT = "_present", "_is_int"
-_MOST_FIELDS = 256  # unless every record has them all
+_MOST_FIELDS = 256  # dicts with more keys between them, and not in each, are stored one by one
 
 
 class _Naming:
@@ -38,11 +39,11 @@ class _Naming:
     def __init__(self, store: Store) -> None:
         self._store, self._names = store, Names(*store.reserved)
 
-    def _within(self, name: str, key: Any) -> str:
+    def _child_name(self, name: str, key: Any) -> str:
         return f"{name}{self._store.separator}{key_text(key)}" if name else key_text(key)
 
-    def _member(self, name: str, suffix: str = "") -> str:
-        return self._names.unique(self._within(name, suffix) if suffix else name or ROOT_NAME)
+    def _array_name(self, name: str, suffix: str = "") -> str:
+        return self._names.unique(self._child_name(name, suffix) if suffix else name or ROOT_NAME)
 
 
 class Flattener(_Naming):
@@ -57,6 +58,7 @@ class Flattener(_Naming):
         return self._column([value], (), "", "")
 
     def _column(self, values: Sequence[Any], shape: Shape, name: str, path: str) -> Header:
+        """Stores the values in the first layout that fits them all, and gives its form."""
         kinds = set(map(type, values))
         if kinds <= {NoneType}:
             return NONE
@@ -65,7 +67,7 @@ class Flattener(_Naming):
         if header := _stackable_leaves(values, kinds):
             form, held = leaf_arrays.stored(header, values, shape, self._store, self._float32)
             for suffix, array in held.items():
-                self.arrays[self._member(name, suffix)] = array
+                self.arrays[self._array_name(name, suffix)] = array
             return form
         like = packing.like_containers(values, kinds)
         lay_out = self._sequences if like and like.keys is None else self._mappings
@@ -80,7 +82,7 @@ class Flattener(_Naming):
         if _are_mixed_numbers(values):
             return self._numbers(values, shape, name, path)
         each = [
-            self._column([value], (), self._within(name, at), _path_of(path, at, shape))
+            self._column([value], (), self._child_name(name, at), _path_of(path, at, shape))
             for at, value in enumerate(values)
         ]
         return {"type": "numbered", "each": _run_lengths(each)}
@@ -89,15 +91,15 @@ class Flattener(_Naming):
         """Rewards of 0 and 0.5, say: one column of floats, and a note of which were integers."""
         form = self._column([float(value) for value in values], shape, name, path)
         integers = np.array([type(value) is int for value in values]).reshape(shape)
-        self.arrays[self._member(name, _IS_INT)] = integers
+        self.arrays[self._array_name(name, _IS_INT)] = integers
         return {"type": "numbers", "of": form}
 
     def _present(
-        self, values: Sequence[Any], absent: Any, shape: Shape, name: str, path: str
+        self, values: Sequence[Any], gap: Any, shape: Shape, name: str, path: str
     ) -> Header:
         """A column of the values that are there, and an array that says which those are."""
-        present = [value is not absent for value in values]
-        self.arrays[self._member(name, _PRESENT)] = np.array(present).reshape(shape)
+        present = [value is not gap for value in values]
+        self.arrays[self._array_name(name, _PRESENT)] = np.array(present).reshape(shape)
         kept = list(compress(values, present))
         return self._column(kept, (len(kept),), name, path)
 
@@ -114,7 +116,7 @@ class Flattener(_Naming):
         if shape and length > LONGEST_RECORD:
             return None
         each = [
-            self._column(items[at::length], shape, *self._below(name, path, at))
+            self._column(items[at::length], shape, *self._child_place(name, path, at))
             for at in range(length)
         ]
         return like.header | {"positions": _run_lengths(each)}
@@ -122,12 +124,13 @@ class Flattener(_Naming):
     def _mappings(self, like: Containers, shape: Shape, name: str, path: str) -> Header | None:
         """A column for each key. Where all have the same keys, only one is in memory at a time."""
         fields = [
-            [key, self._column(like.column(at, key), shape, *self._below(name, path, key))]
+            [key, self._column(like.column(at, key), shape, *self._child_place(name, path, key))]
             for at, key in enumerate(like.shared_names())
         ] or self._uneven_fields(like, shape, name, path)
         return None if fields is None else like.header | {"fields": fields}
 
     def _uneven_fields(self, like: Containers, shape: Shape, name: str, path: str) -> Any:
+        """The fields of mappings whose keys differ or are not text; None if there are too many."""
         by_key: dict[Any, dict[int, Any]] = {}
         for row, entries in enumerate(like.entries()):
             for key, child in entries:
@@ -136,7 +139,7 @@ class Flattener(_Naming):
             return None
         fields, count = [], len(like.children)
         for (_, key), held in by_key.items():
-            literal, place = parts.to_literal(key), self._below(name, path, key)
+            literal, place = parts.to_literal(key), self._child_place(name, path, key)
             if literal is None:
                 self._losses.note(path, f"has {parts.noun_of(key)} as a key")
             elif len(held) == count:
@@ -147,8 +150,8 @@ class Flattener(_Naming):
                 fields.append([literal, {"type": "optional", "of": form}])
         return fields
 
-    def _below(self, name: str, path: str, key: Any) -> tuple[str, str]:
-        return self._within(name, key), child_path(path, key_text(key))
+    def _child_place(self, name: str, path: str, key: Any) -> tuple[str, str]:
+        return self._child_name(name, key), child_path(path, key_text(key))
 
 
 def _path_of(column: str, index: int, shape: Shape) -> str:
@@ -188,17 +191,14 @@ def _can_stack(items: Sequence[Any], only_scalars: bool) -> bool:
 
 
 def _run_lengths(forms: list[Header]) -> list[Any]:
+    """[a, a, b] becomes [[2, a], [1, b]]."""
     return [[len(list(run)), form] for form, run in groupby(forms)]
 
 
 def needs_no_schema(form: Header) -> bool:
     """Whether a reader would get the value from the arrays alone: a dict of them."""
-    fields = form.get("fields", ())
-    return (
-        form.keys() == {"type", "fields"}
-        and form["type"] == "dict"
-        and all(type(key) is str and is_bare_array(field) for key, field in fields)
-    )
+    is_dict = form.keys() == {"type", "fields"} and form["type"] == "dict"
+    return is_dict and all(type(key) is str and is_bare_array(one) for key, one in form["fields"])
 
 
 def is_bare_array(form: Header) -> bool:
@@ -218,7 +218,7 @@ class Restorer(_Naming):
         return self._column(form, (), "")[0]
 
     def _array(self, name: str, suffix: str = "") -> Array:
-        member = self._member(name, suffix)
+        member = self._array_name(name, suffix)
         self.used.add(member)
         return self._arrays[member]
 
@@ -231,12 +231,10 @@ class Restorer(_Naming):
         if kind == "nullable":
             return self._present(form, None, name)
         if kind == "numbers":
-            values, integers = self._column(form["of"], shape, name), self._array(name, _IS_INT)
-            return [
-                int(v) if is_int else v for v, is_int in zip(values, integers.flat, strict=True)
-            ]
+            values, flags = self._column(form["of"], shape, name), self._array(name, _IS_INT).flat
+            return [int(one) if is_int else one for one, is_int in zip(values, flags, strict=True)]
         if kind == "numbered":
-            return [column[0] for column in self._each(form["each"], (), name)]
+            return [column[0] for column in self._numbered(form["each"], (), name)]
         if "fields" in form:
             return self._mappings(form, shape, name)
         if "item" in form:
@@ -247,31 +245,32 @@ class Restorer(_Naming):
             rows = (items[row * length : (row + 1) * length] for row in range(count))
             return [parts.join(form, None, row) for row in rows]
         if "positions" in form:
-            by_position = self._each(form["positions"], shape, name)
+            by_position = self._numbered(form["positions"], shape, name)
             return [parts.join(form, None, row) for row in zip(*by_position, strict=True)]
         array = self._array(name)
         lengths = self._array(name, leaf_arrays.LENGTHS) if form.get("packed") else None
         values = leaf_arrays.restored(form, array, lengths, shape, self._plain_tensors)
-        if len(values) != count:
-            raise ValueError(f"{name} has another length")
+        expect(len(values) == count, f"{name} has another length")
         return values
 
-    def _each(self, runs: list[Any], shape: Shape, name: str) -> list[list[Any]]:
+    def _numbered(self, runs: list[Any], shape: Shape, name: str) -> list[list[Any]]:
         forms = (form for count, form in runs for _ in range(count))
-        return [self._column(form, shape, self._within(name, at)) for at, form in enumerate(forms)]
+        return [
+            self._column(form, shape, self._child_name(name, at)) for at, form in enumerate(forms)
+        ]
 
-    def _present(self, form: Header, absent: Any, name: str) -> list[Any]:
+    def _present(self, form: Header, gap: Any, name: str) -> list[Any]:
         present = self._array(name, _PRESENT).ravel().tolist()
         values = self._column(form["of"], (sum(present),), name)[::-1]
-        return [values.pop() if is_there else absent for is_there in present]
+        return [values.pop() if is_there else gap for is_there in present]
 
     def _mappings(self, form: Header, shape: Shape, name: str) -> list[Any]:
         keys = [parts.from_literal(literal) for literal, _ in form["fields"]]
         fields = [field for _, field in form["fields"]]
         columns = [
-            self._present(field, MISSING, self._within(name, key))
+            self._present(field, MISSING, self._child_name(name, key))
             if field["type"] == "optional"
-            else self._column(field, shape, self._within(name, key))
+            else self._column(field, shape, self._child_name(name, key))
             for key, field in zip(keys, fields, strict=True)
         ]
         if fields and all(field["type"] != "optional" for field in fields):

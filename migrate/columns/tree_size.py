@@ -1,12 +1,15 @@
 """Checks that a value can be written out as a tree, in which nothing is shared.
 
-A cycle cannot be, and a few bytes of pickle can share parts so that the tree has terabytes.
+A value with a cycle cannot. And a few bytes of pickle can share parts so often that the tree would
+have terabytes.
+
 This file is compiled by Cython, and also runs as it is.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from typing import Any
 
 import cython
@@ -26,11 +29,6 @@ _NODE_BYTES = 64  # what one more value costs, beside its data
 _WRITTEN_ITEM_BYTES = 16  # roughly what a writer needs for one number, however narrow
 
 
-class _CycleError(Exception):
-    def __init__(self) -> None:
-        self.keys: list[Any] = []
-
-
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
@@ -40,7 +38,7 @@ def _is_atom(value: object) -> cython.bint:
 
 @cython.final
 @cython.cclass
-class _Scale:
+class _Estimator:
     """Counts `overhead` bytes for each value, and no less than `narrowest` for an array's item."""
 
     overhead = cython.declare(cython.longlong, visibility="readonly")
@@ -65,7 +63,7 @@ class _Scale:
     @cython.ccall
     @cython.exceptval(-1, check=False)
     def up_to(self, value: Any, most: cython.longlong, levels: cython.int) -> cython.longlong:
-        """The quick way to a size, blind to sharing. It stops above `most`, or below `levels`."""
+        """The size, counting shared parts each time. It gives up beyond `most` or `levels`."""
         size: cython.longlong = self.of_leaf(value)
         if size >= 0:
             return size
@@ -85,69 +83,73 @@ class _Scale:
         return size
 
 
-class _Measure(Visitor):
+class _SizeVisitor(Visitor):
     """Finds a value's size with each shared part written out, and in `distinct` its size without.
 
     Values of up to `tiny` bytes are not worth remembering, and add nothing to `distinct`.
     """
 
-    def __init__(self, scale: _Scale, tiny: int) -> None:
+    def __init__(self, estimator: _Estimator, tiny: int, losses: Losses, path: str) -> None:
         super().__init__()
-        self._scale, self._tiny, self._deepest = scale, tiny, limits().max_depth
-        self.distinct = 0
+        self._estimator, self._tiny, self._deepest = estimator, tiny, limits().max_depth
+        self._losses, self._path, self.distinct = losses, path, 0
+        self._keys: list[Any] = []  # those that lead to the value being visited
 
-    def size(self, value: Any, depth: int) -> Any:
+    def checked_size(self, value: Any) -> int:
+        size: int = self._size(value)
+        check_expansion(self.distinct, size, "Writing out its shared references")
+        return size
+
+    def _size(self, value: Any) -> Any:
         if self._tiny and id(value) not in self.visited:
-            size = self._scale.up_to(value, self._tiny, self._deepest - depth)
+            size = self._estimator.up_to(value, self._tiny, self._deepest - len(self._keys))
             if size <= self._tiny:
                 return size
-        return self.visit(value, depth)
+        return self.visit(value)
 
-    def enter(self, value: Any, depth: int) -> int:
-        size: int = self._scale.of_leaf(value)  # Python's: sharing can take it beyond 64 bits
+    def enter(self, value: Any, place: None) -> int:
+        size: int = self._estimator.of_leaf(value)  # Python's: sharing can take it beyond 64 bits
         if size >= 0:
             self.distinct += size
             return size
-        check_depth(depth)
-        parts = split(value)
-        children = parts.children if parts else ()
-        size = self._scale.overhead + 8 * len(children)
+        check_depth(len(self._keys))
+        _, keys, children = split(value) or (None, None, ())
+        size = self._estimator.overhead + 8 * len(children)
         self.distinct += size
         for index, child in enumerate(children):
             if not _is_atom(child):
-                try:
-                    size += self.size(child, depth + 1)
-                except _CycleError as error:
-                    error.keys.append(parts.keys[index] if parts and parts.keys else index)
-                    raise
+                self._keys.append(keys[index] if keys else index)
+                size += self._size(child)
+                self._keys.pop()
         return size
 
     def in_cycle(self, value: Any) -> Any:
-        raise _CycleError
+        path = reduce(child_path, map(key_text, self._keys), self._path)
+        raise self._losses.refuse(path, "refers back to a container that it is in")
 
 
 def check_is_tree(value: Any, losses: Losses, path: str = "", overhead: int = _NODE_BYTES) -> int:
     """Refuses cycles, and shared references that multiply. Gives the tree's rough size in bytes."""
-    scale: _Scale = _Scale(overhead)
-    size = scale.up_to(value, FREE_GROWTH, min(_SHALLOW, limits().max_depth))
+    estimator: _Estimator = _Estimator(overhead)
+    size = estimator.up_to(value, FREE_GROWTH, min(_SHALLOW, limits().max_depth))
     if size <= FREE_GROWTH:
         return size
     try:
-        return _checked_size(_Measure(scale, _TINY), value, losses, path)
+        return _SizeVisitor(estimator, _TINY, losses, path).checked_size(value)
     except LimitError:  # its tiny parts may make up the difference
-        return _checked_size(_Measure(scale, 0), value, losses, path)
+        return _SizeVisitor(estimator, 0, losses, path).checked_size(value)
 
 
 def in_runs(records: Iterable[Any], most: cython.longlong, losses: Losses) -> Iterator[list[Any]]:
     """Checks each record, and gives them in lists of about `most` bytes."""
-    scale: _Scale = _Scale(_NODE_BYTES, _WRITTEN_ITEM_BYTES)
+    estimator: _Estimator = _Estimator(_NODE_BYTES, _WRITTEN_ITEM_BYTES)
     levels: cython.int = min(_SHALLOW, limits().max_depth)
     index: cython.longlong = 0
     size: cython.longlong = 0
     own: cython.longlong
     run: list[Any] = []
     for record in records:
-        own = 0 if _is_atom(record) else scale.up_to(record, most, levels)
+        own = 0 if _is_atom(record) else estimator.up_to(record, most, levels)
         if own > most:
             check_is_tree(record, losses, str(index))
         index, size = index + 1, size + own + 32
@@ -157,14 +159,3 @@ def in_runs(records: Iterable[Any], most: cython.longlong, losses: Losses) -> It
             run, size = [], 0
     if run:
         yield run
-
-
-def _checked_size(measure: _Measure, value: Any, losses: Losses, path: str) -> int:
-    try:
-        size: int = measure.size(value, 0)
-    except _CycleError as error:
-        for key in reversed(error.keys):
-            path = child_path(path, key_text(key))
-        raise losses.refuse(path, "refers back to a container that it is in") from None
-    check_expansion(measure.distinct, size, "Writing out its shared references")
-    return size

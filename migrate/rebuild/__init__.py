@@ -1,5 +1,6 @@
 """Rebuilds known data from the arguments in a pickle, after checking them.
 
-A recipe is found by exact name and is fixdata's own code. What the file names is never imported or
-called, and file bytes never reach a `__setstate__`.
+A recipe is a function of fixdata's that stands in for one class or function, such as numpy.dtype,
+and is found by that exact name. What the file names is never imported or called, and file bytes
+never reach a `__setstate__`.
 """

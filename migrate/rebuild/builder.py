@@ -1,4 +1,4 @@
-"""Answers the decoder's questions from the tables of recipes."""
+"""Makes the values that a pickle asks for, by looking each call up in the tables of recipes."""
 
 from __future__ import annotations
 
@@ -14,19 +14,11 @@ from fixdata.migrate.rebuild.context import KEEP, ON_CALL, ON_STATE, RebuildCont
 from fixdata.migrate.rebuild.numpy.plain_arrays import PlainArrays
 from fixdata.migrate.rebuild.standard import set_attributes
 
-# Importing a module lists its recipes.
-for _module in (
-    "numpy.arrays",
-    "numpy.wrappers",
-    "tensors",
-    "storages",
-    "pandas.indexes",
-    "pandas.frames",
-    "sparse",
-):
+# Importing these, and what they import, fills the tables.
+_MODULES = ("numpy.wrappers", "tensors", "storages", "pandas.indexes", "pandas.frames", "sparse")
+for _module in _MODULES:
     import_module(f"{__package__}.{_module}")
 
-_KINDS_OF_NEW = [tuple, dict]
 _BAD_ARGUMENTS = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError)
 
 
@@ -52,6 +44,7 @@ class Rebuilder(Builder):
         return self._named[module, name]
 
     def _renamed(self, module: str, name: str) -> Global:
+        """Applies the longest --rename rule that matches."""
         rename = self._context.reading.rename
         for old in sorted(rename, key=len, reverse=True):
             if old == f"{module}.{name}":
@@ -73,10 +66,8 @@ class Rebuilder(Builder):
                 return made
             if factory.canonical == "copyreg.__newobj__" and args:
                 return self.called(args[0], args[1:], True)
-            if (
-                factory.canonical == "copyreg.__newobj_ex__"
-                and [*map(type, args[1:])] == _KINDS_OF_NEW
-            ):
+            is_new_ex = factory.canonical == "copyreg.__newobj_ex__"
+            if is_new_ex and [*map(type, args[1:])] == [tuple, dict]:
                 return Placeholder(args[0], args[1], args[2], is_new=True)
             if recipe := ON_CALL.get(factory.canonical):
                 made = self._follow(recipe, factory.name, *args)

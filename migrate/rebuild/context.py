@@ -57,7 +57,7 @@ class RebuildContext:
     The budget is the size of the input times --max-expansion. Recipes `spend` from it.
     """
 
-    decoder: Decoder  # the one whose BUILD is being answered
+    decoder: Decoder  # the one whose BUILD opcode a recipe is handling
 
     def __init__(self, reading: Reading, size: int, folder: str | None) -> None:
         self.reading = reading

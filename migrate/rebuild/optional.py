@@ -1,4 +1,4 @@
-"""Lists recipes that need pandas or scipy, and keeps a value as it was where they cannot serve.
+"""Registers the recipes that need pandas or scipy. If one fails, the value stays a Placeholder.
 
 Values that stand on their own (an index, a column, a Timestamp) are rebuilt as soon as they are
 read. Their inner parts (blocks, dtypes, offsets, zones, Arrow buffers) have no recipe: they stay
@@ -22,6 +22,8 @@ from fixdata.migrate.rebuild import context as recipes
 from fixdata.migrate.rebuild.context import KEEP, RebuildContext, Recipe, UnsupportedError
 from fixdata.migrate.rebuild.numpy.arrays import with_raw_data
 
+_RECONSTRUCT = Global(*names.RECONSTRUCT.rsplit(".", 1))
+
 
 @cache
 def _installed(module: str) -> Any:
@@ -32,18 +34,14 @@ def _installed(module: str) -> Any:
 
 
 def _library(module: str) -> Any:
+    """The imported module. Raises InputError if it is not installed."""
     if found := _installed(module):
         return found
     extra = module.partition(".")[0]
     raise InputError(f"The file holds {extra} values, and needs {extra}: pip install {extra}")
 
 
-def pandas() -> Any:
-    return _library("pandas")
-
-
-def scipy_sparse() -> Any:
-    return _library("scipy.sparse")
+pandas, scipy_sparse = partial(_library, "pandas"), partial(_library, "scipy.sparse")
 
 
 def spellings(modules: str, classes: str) -> list[str]:
@@ -68,12 +66,8 @@ def unsupported(value: Any) -> UnsupportedError:
 
 def is_array_subclass(value: Any) -> bool:
     """Whether it is a pandas object from the time when Series and Index were ndarrays."""
-    return (
-        isinstance(value, Placeholder)
-        and value.factory == Global(*names.RECONSTRUCT.rsplit(".", 1))
-        and bool(value.args)
-        and class_of(value.args[0]) is not None
-    )
+    is_array = isinstance(value, Placeholder) and value.factory == _RECONSTRUCT
+    return is_array and bool(value.args) and class_of(value.args[0]) is not None
 
 
 def from_call(listed: Iterable[str]) -> Callable[[Recipe], Recipe]:
@@ -92,7 +86,7 @@ def from_call(listed: Iterable[str]) -> Callable[[Recipe], Recipe]:
 
 
 def from_state(listed: Iterable[str], was_array: bool = False) -> Callable[[Recipe], Recipe]:
-    """As `on_state`, for `recipe(context, placeholder)`. The placeholder has its state."""
+    """As `on_state`, for `recipe(context, placeholder)`. `was_array` is for ndarray subclasses."""
 
     def register(recipe: Recipe) -> Recipe:
         def follow(context: RebuildContext, target: Placeholder, state: Any) -> Any:
@@ -120,12 +114,12 @@ def _attempt(
             f"The file's {extra} values stay as they were, because {extra} is not installed. "
             f"To rebuild them: pip install {extra}"
         )
-        return _kept(context, original)
+        return _left_as_it_was(context, original)
     try:
         made = recipe(context, *args)
     except UnsupportedError as error:
         context.warn(f"A {kind.name} stays as it was, because fixdata does not rebuild {error}.")
-        return _kept(context, original)
+        return _left_as_it_was(context, original)
     except (NotImplementedError, AssertionError) as error:
         raise ValueError(f"{extra} rejects it ({error})") from error
     if extra == "pandas":
@@ -150,14 +144,14 @@ def original_of(context: RebuildContext, made: Any) -> Placeholder | None:
     return entry[1] if entry else None
 
 
-def _kept(context: RebuildContext, value: Placeholder) -> Placeholder:
-    """Undoes the parts too: the old pandas that can load a Panel cannot load today's index."""
-    before = _Undoing(context).of(value)
+def _left_as_it_was(context: RebuildContext, value: Placeholder) -> Placeholder:
+    """Undoes the rebuilding of its parts: a pandas that has Panel cannot load today's index."""
+    before = _OriginalsVisitor(context).of(value)
     value.args, value.state = before.args, before.state
     return value
 
 
-class _Undoing(traversal.Visitor):
+class _OriginalsVisitor(traversal.Visitor):
     """Puts the originals back for rebuilt values. It changes copies, since parts may be shared."""
 
     def __init__(self, context: RebuildContext) -> None:
@@ -177,10 +171,7 @@ class _Undoing(traversal.Visitor):
         elif type(value) in (list, tuple, dict, np.ndarray):
             children = [self.of(child) for _, child in traversal.children_of(value)]
             self._context.spend(8 * len(children))
-            if traversal.are_new_children(value, children):
-                return traversal.with_children(
-                    value if type(value) is tuple else value.copy(), children
-                )
+            return traversal.with_children(value, children, in_place=False)
         return value
 
     def _with_bytes(self, state: Any) -> Any:

@@ -18,15 +18,10 @@ from fixdata.migrate.rebuild.context import RebuildContext, UnsupportedError, ex
 from fixdata.migrate.rebuild.numpy.arrays import Array
 from fixdata.migrate.rebuild.optional import from_state, scipy_sparse, spellings
 
-FORMATS = ("csr", "csc", "bsr", "coo", "dia", "lil", "dok")
-CLASSES = {f"{form}_{kind}": form for form in FORMATS for kind in ("matrix", "array")}
-_NAMES = [
-    spelling
-    for name, form in CLASSES.items()
-    for spelling in spellings(
-        f"scipy.sparse scipy.sparse.{form} scipy.sparse._{form} scipy.sparse._arrays", name
-    )
-]
+_FORMATS = ("csr", "csc", "bsr", "coo", "dia", "lil", "dok")
+CLASSES = {f"{form}_{kind}": form for form in _FORMATS for kind in ("matrix", "array")}
+_MODULES = "scipy.sparse scipy.sparse.{0} scipy.sparse._{0} scipy.sparse._arrays"
+_NAMES = [each for name, form in CLASSES.items() for each in spellings(_MODULES.format(form), name)]
 _ENTRY_BYTES = 160  # of a row of a lil or an entry of a dok, which are Python objects
 Shape = tuple[int, ...]
 
@@ -38,7 +33,7 @@ def axis_names(dimensions: int) -> list[str]:
 def sparse_from(
     name: str, shape: Any, arrays: Mapping[str, Any], spend: Callable[[int], None]
 ) -> Any:
-    """`arrays` has data, and indices and indptr, or offsets, or the coordinates by `axis_names`."""
+    """Builds a matrix of the class `name`, from "data" and the index arrays of its format."""
     form, shape = CLASSES[name], tuple(map(operator.index, shape))
     expect(is_shape(shape) and shape, "its shape is not a tuple of sizes")
     expect(all(isinstance(array, np.ndarray) for array in arrays.values()), "it lacks an array")
@@ -52,11 +47,9 @@ def sparse_from(
     if form == "dia":
         return make(_diagonals(shape, data, arrays["offsets"]), shape=shape)
     if form in ("csr", "csc", "bsr"):
-        return make(
-            _compressed(form, shape, data, arrays["indices"], arrays["indptr"]), shape=shape
-        )
+        return make(_compressed(form, shape, data, arrays["indices"], arrays["indptr"]), shape)
     axes = zip(axis_names(len(shape)), shape, strict=True)
-    coordinates = tuple(_indices(arrays[axis], 0, size) for axis, size in axes)
+    coordinates = tuple(_checked_indices(arrays[axis], 0, size) for axis, size in axes)
     expect(all(each.shape == data.shape for each in coordinates), "its indices do not fit its data")
     if form != "coo":
         spend(_ENTRY_BYTES * (len(data) + (shape[0] if form == "lil" else 0)))
@@ -64,7 +57,7 @@ def sparse_from(
     return listed.asformat(form)
 
 
-def _indices(indices: Array, lowest: int, end: int) -> Array:
+def _checked_indices(indices: Array, lowest: int, end: int) -> Array:
     expect(indices.ndim == 1 and indices.dtype.kind in "iu", "its indices are not integers")
     in_range = not indices.size or lowest <= int(indices.min()) <= int(indices.max()) < end
     expect(in_range, "an index is out of range")
@@ -78,19 +71,19 @@ def _compressed(form: str, shape: Shape, data: Array, indices: Array, indptr: Ar
         height, width = data.shape[1:]
         expect(height and width and major % height == minor % width == 0, "its blocks do not fit")
         major, minor = major // height, minor // width
-    indptr = _indices(indptr, 0, min(len(indices), len(data)) + 1)
+    indptr = _checked_indices(indptr, 0, min(len(indices), len(data)) + 1)
     is_sound = len(indptr) == major + 1 and indptr[0] == 0 and (np.diff(indptr) >= 0).all()
     expect(is_sound, "its index pointers do not rise from 0 over its shape")
-    return data[: indptr[-1]], _indices(indices[: indptr[-1]], 0, minor), indptr
+    return data[: indptr[-1]], _checked_indices(indices[: indptr[-1]], 0, minor), indptr
 
 
 def _diagonals(shape: Shape, data: Array, offsets: Array) -> Any:
     expect(len(shape) == data.ndim == 2 and len(data) == len(offsets), "its diagonals do not fit")
     # A diagonal may lie outside the matrix, but not so far that adding a size to it overflows.
-    return data, _indices(offsets, -max(shape[0], 1 << 20), max(shape[1], 1 << 20))
+    return data, _checked_indices(offsets, -max(shape[0], 1 << 20), max(shape[1], 1 << 20))
 
 
-def _listed(context: RebuildContext, fields: dict[str, Any], rows: int) -> dict[str, Array]:
+def _arrays_of_lil(context: RebuildContext, fields: dict[str, Any], rows: int) -> dict[str, Array]:
     places, values = fields["rows"], fields["data"]
     lengths = [len(row) for row in places]
     expect(len(lengths) == rows and lengths == [len(row) for row in values], "its rows do not fit")
@@ -102,7 +95,7 @@ def _listed(context: RebuildContext, fields: dict[str, Any], rows: int) -> dict[
     }
 
 
-def _keyed(
+def _arrays_of_dok(
     context: RebuildContext, matrix: Placeholder, fields: dict[str, Any], axes: list[str]
 ) -> Any:
     as_dict = matrix.args[2] if len(matrix.args) == 3 else None
@@ -129,9 +122,9 @@ def _sparse(context: RebuildContext, matrix: Placeholder) -> Any:
     axes = axis_names(len(shape))
     match CLASSES[name]:
         case "lil":
-            arrays = _listed(context, fields, shape[0])
+            arrays = _arrays_of_lil(context, fields, shape[0])
         case "dok":
-            arrays = _keyed(context, matrix, fields, axes)
+            arrays = _arrays_of_dok(context, matrix, fields, axes)
         case "dia":
             arrays = {key: fields[key] for key in ("data", "offsets")}
         case "coo":

@@ -11,6 +11,7 @@ import re
 import types
 import uuid
 from collections import Counter, OrderedDict, defaultdict, deque
+from functools import partial
 from typing import Any
 
 from fixdata.core.limits import check_key
@@ -18,17 +19,21 @@ from fixdata.formats.pickles import names
 from fixdata.formats.pickles.values import Global, Placeholder
 from fixdata.migrate.rebuild.context import KEEP, ON_CALL, RebuildContext, expect, on_call, on_state
 
-FACTORIES: dict[str, Any] = {
+_LATIN_1 = ("latin1", "latin-1")
+_FACTORIES: dict[str, Any] = {
     f"{kind.__module__}.{kind.__name__}": kind
     for kind in (list, dict, set, tuple, int, float, bool, str, bytes, deque, Counter, OrderedDict)
 }
 
 
-def _items(context: RebuildContext, items: Any, hashed: bool = False) -> Any:
+def default_factory(named: Global) -> Any:
+    """A defaultdict's factory: the real class if it is a harmless one, or else only its name."""
+    return _FACTORIES.get(named.canonical, named)
+
+
+def _items(context: RebuildContext, items: Any) -> Any:
     expect(type(items) in (list, tuple), "its items are not a list")
     context.spend(8 * len(items))
-    for item in items if hashed else ():
-        check_key(item)
     return items
 
 
@@ -37,37 +42,30 @@ def _numbers(values: tuple[Any, ...], *kinds: type) -> tuple[Any, ...]:
     return values
 
 
-ON_CALL.update(
-    {
-        "builtins.set": lambda context, items=(): set(_items(context, items, hashed=True)),
-        "builtins.frozenset": lambda context, items=(): frozenset(
-            _items(context, items, hashed=True)
-        ),
-        "builtins.complex": lambda context, *parts: complex(*_numbers(parts, int, float)),
-        "builtins.range": lambda context, *parts: range(*_numbers(parts, int)),
-        "builtins.slice": lambda context, *parts: slice(*parts),
-        "datetime.timedelta": lambda context, *parts: datetime.timedelta(*_numbers(parts, int)),
-        "decimal.Decimal": lambda context, text: decimal.Decimal(context.text(text)),
-        "types.SimpleNamespace": lambda context: types.SimpleNamespace(),
-    }
-)
+def _keys(context: RebuildContext, items: Any = ()) -> Any:
+    for item in _items(context, items):
+        check_key(item)
+    return items
+
+
+ON_CALL["builtins.set"] = lambda context, *items: set(_keys(context, *items))
+ON_CALL["builtins.frozenset"] = lambda context, *items: frozenset(_keys(context, *items))
+ON_CALL["builtins.bytes"] = lambda context, *args: KEEP if args else b""
+ON_CALL["builtins.complex"] = lambda context, *parts: complex(*_numbers(parts, int, float))
+ON_CALL["builtins.range"] = lambda context, *parts: range(*_numbers(parts, int))
+ON_CALL["builtins.slice"] = lambda context, *parts: slice(*parts)
+ON_CALL["datetime.timedelta"] = lambda context, *parts: datetime.timedelta(*_numbers(parts, int))
+ON_CALL["decimal.Decimal"] = lambda context, text: decimal.Decimal(context.text(text))
+ON_CALL["types.SimpleNamespace"] = lambda context: types.SimpleNamespace()
 
 
 @on_call(names.ENCODE)
 def _encoded(context: RebuildContext, text: Any, encoding: Any = None) -> Any:
-    if (
-        type(text) is not str
-        or encoding is None
-        or context.text(encoding) not in ("latin1", "latin-1")
-    ):
+    """Below protocol 3, Python 3 writes b"\\xff" as the call encode("ÿ", "latin1")."""
+    if type(text) is not str or encoding is None or context.text(encoding) not in _LATIN_1:
         return KEEP
     context.spend(len(text))
     return text.encode("latin1")
-
-
-@on_call("builtins.bytes")
-def _bytes(context: RebuildContext, *args: Any) -> Any:
-    return KEEP if args else b""
 
 
 @on_call("builtins.bytearray")
@@ -96,7 +94,7 @@ def _ordered_dict(context: RebuildContext, pairs: Any = ()) -> OrderedDict[Any, 
 def _defaultdict(context: RebuildContext, factory: Any = None) -> Any:
     if factory is not None and not isinstance(factory, Global):
         return KEEP
-    return defaultdict(factory and FACTORIES.get(factory.canonical, factory))
+    return defaultdict(factory and default_factory(factory))
 
 
 @on_call("collections.Counter")
@@ -117,6 +115,7 @@ def _fraction(context: RebuildContext, *parts: Any) -> fractions.Fraction:
 
 @on_call("datetime.date")
 def _date(context: RebuildContext, packed: Any) -> datetime.date:
+    """2020-01-02 is packed as the bytes 07 e4 01 02."""
     high, low, month, day = context.raw(packed)
     return datetime.date(high << 8 | low, month, day)
 
@@ -148,29 +147,24 @@ def _uuid(context: RebuildContext, target: Placeholder, state: Any) -> uuid.UUID
     return uuid.UUID(int=_numbers((context.fields(state)["int"],), int)[0])
 
 
-def _path_recipe(name: str) -> Any:
+def _path(name: str, context: RebuildContext, *parts: Any) -> pathlib.PurePath:
     is_windows = "Windows" in name
     pure = pathlib.PureWindowsPath if is_windows else pathlib.PurePosixPath
-
-    def recipe(context: RebuildContext, *parts: Any) -> pathlib.PurePath:
-        texts = [context.text(part) for part in parts]
-        context.spend(sum(map(len, texts)))
-        if name.startswith("Pure"):
-            return pure(*texts)
+    texts = [context.text(part) for part in parts]
+    context.spend(sum(map(len, texts)))
+    if not name.startswith("Pure"):
         if is_windows == (os.name == "nt"):
             return pathlib.Path(*texts)
         context.warn(f"Each {name} became a {pure.__name__}, which loads on any system.")
-        return pure(*texts)
-
-    return recipe
+    return pure(*texts)
 
 
 for _name in ("PosixPath", "WindowsPath", "PurePosixPath", "PureWindowsPath"):
-    on_call(f"pathlib.{_name}")(_path_recipe(_name))
+    ON_CALL[f"pathlib.{_name}"] = partial(_path, _name)
 
 
 def set_attributes(context: RebuildContext, target: Any, state: Any) -> Any:
-    """A BUILD on a value that is already rebuilt, such as the `_metadata` of a state_dict."""
+    """Gives state to a value that is already rebuilt, such as `_metadata` to a state_dict."""
     fields = context.fields(state)
     expect(not fields or type(target) in (OrderedDict, types.SimpleNamespace), "it takes no state")
     for name, value in fields.items():

@@ -14,7 +14,7 @@ from fixdata.migrate.rebuild.numpy.arrays import Array, dtype_named
 
 
 class Storages:
-    """Answers the persistent ids of one checkpoint. Tensors that share a storage still do."""
+    """Loads the storage for each persistent id in a checkpoint, once, so that tensors share it."""
 
     def __init__(self, checkpoint: torch.Checkpoint, context: RebuildContext) -> None:
         self._checkpoint, self._context = checkpoint, context
@@ -28,9 +28,8 @@ class Storages:
         if storage.key not in self._loaded:
             data = self._context.data(self._checkpoint.data[storage.key])
             array = np.frombuffer(data, dtype_named(storage.dtype))
-            self._loaded[storage.key] = (
-                array.byteswap() if self._checkpoint.is_big_endian else array
-            )
+            is_swapped = self._checkpoint.is_big_endian
+            self._loaded[storage.key] = array.byteswap() if is_swapped else array
         return self._loaded[storage.key][storage.offset :]
 
 

@@ -17,12 +17,14 @@ _ANY_ITEM = ...
 
 
 class Python2Strings:
+    """Decodes the strs of one file, and remembers their bytes in case it has to go back."""
+
     def __init__(self, encoding: str | None) -> None:
         self._encoding = encoding
         # The strs that did decode, with their bytes, and those that did not. Both are by id.
         self.texts: dict[int, tuple[str, bytes]] = {}
         self.binaries: dict[int, bytes] = {}
-        self.left_as_bytes = False
+        self.left_as_bytes = False  # whether to warn that some str did not decode
 
     def decode(self, raw: bytes) -> str | bytes:
         if self._encoding == "bytes":
@@ -87,8 +89,7 @@ class _ColumnVisitor(traversal.Visitor):
             self.of(child, (*column, _column_key(value, key)))
             for key, child in traversal.children_of(value)
         ]
-        is_changed = self._converts and traversal.are_new_children(value, children)
-        return traversal.with_children(value, children) if is_changed else value
+        return traversal.with_children(value, children, in_place=True) if self._converts else value
 
 
 def _column_key(container: Any, key: Any) -> object:

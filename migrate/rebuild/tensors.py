@@ -11,11 +11,12 @@ import numpy as np
 from fixdata.core.errors import InputError
 from fixdata.formats.dtypes import is_shape
 from fixdata.formats.pickles.values import Global, Placeholder
-from fixdata.migrate.rebuild.context import KEEP, ON_CALL, RebuildContext, expect, on_call
+from fixdata.migrate.rebuild.context import KEEP, RebuildContext, expect, on_call
 from fixdata.migrate.rebuild.numpy.arrays import SMALL_FLOATS, Array, dtype_named
 
-_TF_MAKER = Global("tensorflow.python.framework.ops", "convert_to_tensor")
-_UNTYPED = (*SMALL_FLOATS, "uint16", "uint32", "uint64")
+_CONVERT_TO_TENSOR = Global("tensorflow.python.framework.ops", "convert_to_tensor")
+_FROM_NUMPY, _VIEW_COPY = Global("torch", "from_numpy"), Global("torch", "view_copy")
+_UNTYPED = (*SMALL_FLOATS, "uint16", "uint32", "uint64")  # torch stores these as plain bytes
 
 
 class Tensor(np.ndarray[Any, Any]):
@@ -27,16 +28,15 @@ class Tensor(np.ndarray[Any, Any]):
         self.origin = getattr(parent, "origin", "torch")
 
     def as_call(self) -> Placeholder:
+        """The call that makes the tensor again when a pickle is loaded."""
         array = np.asarray(self, order="C")
         if self.origin == "tensorflow":
-            return Placeholder(_TF_MAKER, (array,))
-        if array.dtype.name in SMALL_FLOATS:
-            bits = Placeholder(Global("torch", "from_numpy"), (array.view(f"i{array.itemsize}"),))
-            call = Placeholder(
-                Global("torch", "view_copy"), (bits, Global("torch", array.dtype.name))
-            )
+            return Placeholder(_CONVERT_TO_TENSOR, (array,))
+        if array.dtype.name in SMALL_FLOATS:  # from_numpy takes them only as integers
+            bits = Placeholder(_FROM_NUMPY, (array.view(f"i{array.itemsize}"),))
+            call = Placeholder(_VIEW_COPY, (bits, Global("torch", array.dtype.name)))
         else:
-            call = Placeholder(Global("torch", "from_numpy"), (array,))
+            call = Placeholder(_FROM_NUMPY, (array,))
         if self.origin == "torch":
             return call
         arguments: tuple[Any, ...] = call, self.origin == "parameter", OrderedDict()
@@ -44,6 +44,7 @@ class Tensor(np.ndarray[Any, Any]):
 
 
 def tensor(array: Any, origin: str = "torch", plain: bool = False) -> Array:
+    """The array as a Tensor, or with `plain` as an ordinary array."""
     expect(isinstance(array, np.ndarray | np.generic), "its data is not an array")
     if plain:
         return np.asarray(array)
@@ -53,7 +54,7 @@ def tensor(array: Any, origin: str = "torch", plain: bool = False) -> Array:
 
 
 @on_call(*(f"torch._utils._rebuild_tensor{version}" for version in ("", "_v2")))
-def _view(
+def _view_of_storage(
     context: RebuildContext, storage: Any, offset: Any, shape: Any, strides: Any, *rest: Any
 ) -> Any:
     if not isinstance(storage, np.ndarray):
@@ -76,16 +77,17 @@ def _view(
 def _untyped_view(context: RebuildContext, storage: Any, *rest: Any) -> Any:
     if not isinstance(storage, np.ndarray):
         return KEEP
-    return _view(context, _viewed(context, storage, rest[5]), *rest[:5], *rest[6:])
+    return _view_of_storage(context, _with_dtype(context, storage, rest[5]), *rest[:5], *rest[6:])
 
 
-@on_call("torch.view_copy")
-def _viewed(context: RebuildContext, data: Any, dtype: Any) -> Any:
+@on_call(_VIEW_COPY.name)
+def _with_dtype(context: RebuildContext, data: Any, dtype: Any) -> Any:
     expect(isinstance(data, np.ndarray) and isinstance(dtype, Global), "it has no data or dtype")
     expect(dtype.qualname in _UNTYPED, f"fixdata cannot read the dtype {dtype.qualname}")
     return data.view(dtype_named(dtype.qualname))
 
 
+@on_call("torch.nn.parameter.Parameter")
 @on_call(*(f"torch._utils._rebuild_parameter{version}" for version in ("", "_with_state")))
 def _parameter(
     context: RebuildContext, data: Any, requires_grad: Any = True, hooks: Any = None, *state: Any
@@ -103,14 +105,12 @@ def _unsupported(context: RebuildContext, *args: Any) -> Any:
     )
 
 
-ON_CALL.update(
-    {
-        "torch.nn.parameter.Parameter": _parameter,
-        "torch.from_numpy": lambda context, array: tensor(array, plain=context.reading.for_caller),
-        _TF_MAKER.name: lambda context, array: (
-            KEEP
-            if isinstance(array, bytes)
-            else tensor(array, "tensorflow", context.reading.for_caller)
-        ),
-    }
-)
+@on_call(_FROM_NUMPY.name)
+def _from_numpy(context: RebuildContext, array: Any) -> Array:
+    return tensor(array, plain=context.reading.for_caller)
+
+
+@on_call(_CONVERT_TO_TENSOR.name)
+def _tensorflow(context: RebuildContext, array: Any) -> Any:
+    is_text = isinstance(array, bytes)
+    return KEEP if is_text else tensor(array, "tensorflow", context.reading.for_caller)

@@ -1,4 +1,4 @@
-"""Finds where two values differ, in type or in content. Every output goes through this."""
+"""Finds where two values differ, in type or in content. Every output is checked this way."""
 
 from __future__ import annotations
 
@@ -11,16 +11,20 @@ from typing import Any
 
 import numpy as np
 
+from fixdata.formats.pickles.traversal import Visitor
 from fixdata.formats.pickles.values import PersistentId, Placeholder
 from fixdata.migrate.columns import tables
 from fixdata.migrate.columns.batches import Batch, Loose, Members, Numbers, Sequences, Strings
-from fixdata.migrate.columns.parts import key_text
+from fixdata.migrate.columns.parts import MASKED_KEYS, MISSING, key_text, masked_parts
 from fixdata.migrate.rebuild.numpy.mapped import is_fortran, pieces
 
 Path = list[Any]  # the innermost key first
+Pairs = Iterable[tuple[Any, Any, Any]]  # a key, and the part that each of two values has under it
+_NO_KEY = object()  # for a part that paths do not name, such as an object's dict of attributes
 _SMALL_ARRAY = 4096
 _EXACT = frozenset((type(None), bool, int, str, bytes))
-_PLACEHOLDER_PARTS = ("factory", "is_new", "args", "kwargs", "state", "items", "entries")
+_SEQUENCES = (list, tuple, deque)
+_PLACEHOLDER_KEYS = ("factory", "is_new", "args", "kwargs", _NO_KEY, "items", "entries")
 
 
 def first_difference(one: Any, other: Any) -> str | None:
@@ -51,10 +55,8 @@ def are_same_batches(one: Batch, other: Batch) -> bool:
     return False
 
 
-class _Comparison:
-    def __init__(self) -> None:
-        # Pairs met before are equal, or are being compared further up: shared parts and cycles.
-        self._met: dict[tuple[int, int], tuple[Any, Any]] = {}
+class _Comparison(Visitor):
+    """Visits two values side by side. A pair's result is the Path of a difference, or None."""
 
     def of(self, one: Any, other: Any) -> Path | None:
         kind = type(one)
@@ -62,88 +64,87 @@ class _Comparison:
             return []
         if kind in _EXACT:
             return None if one == other else []
-        if kind in (float, complex, Decimal):
+        if kind in (float, complex, Decimal):  # NaN is the same as NaN, but 0.0 is not -0.0
             return None if repr(one) == repr(other) else []
         if isinstance(one, np.generic) or (kind is np.ndarray and not one.dtype.hasobject):
             return None if _same_arrays(np.asarray(one), np.asarray(other)) else []
-        if (id(one), id(other)) in self._met:
-            return None
-        self._met[id(one), id(other)] = one, other
-        return self._of_containers(one, other)
+        path: Path | None = self.visit((one, other), None, (id(one), id(other)))
+        return path
 
-    def _of_containers(self, one: Any, other: Any) -> Path | None:
-        if isinstance(one, list | tuple | deque):
-            is_like = len(one) == len(other) and _maxlen(one) == _maxlen(other)
-            return self._in_turn(count(), one, other) if is_like else []
-        if isinstance(one, dict) and not tables.is_sparse(one):
-            return self._of_dicts(one, other)
-        if isinstance(one, np.ndarray):
-            return self._of_arrays(one, other)
-        if isinstance(one, set | frozenset):
-            return (
-                None if one == other or sorted(map(repr, one)) == sorted(map(repr, other)) else []
-            )
-        if isinstance(one, Placeholder):
-            ours, theirs = parts_of_placeholder(one), parts_of_placeholder(other)
-            path = self._in_turn(_PLACEHOLDER_PARTS, ours, theirs)
-            return path[:-1] if path and path[-1] == "state" else path
-        if isinstance(one, types.SimpleNamespace):
-            return self.of(vars(one), vars(other))
-        if isinstance(one, PersistentId):
-            return self.of(one.key, other.key)
-        if isinstance(one, slice):
-            return self.of(*((each.start, each.stop, each.step) for each in (one, other)))
-        traits = tables.traits(one)
-        if traits is None:
-            return None if one == other else []
-        return None if first_difference(traits, tables.traits(other)) is None else []
-
-    def _in_turn(
-        self, keys: Iterable[Any], ours: Iterable[Any], theirs: Iterable[Any]
-    ) -> Path | None:
-        for key, one, other in zip(keys, ours, theirs, strict=False):
-            path = self.of(one, other)
-            if path is not None:
-                return [*path, key]
+    def enter(self, value: tuple[Any, Any], place: None) -> Path | None:
+        pairs = self._paired_parts(*value)
+        if pairs is None:
+            return []
+        for key, one, other in pairs:
+            if (path := self.of(one, other)) is not None:
+                return path if key is _NO_KEY else [*path, key]
         return None
 
-    def _of_dicts(self, one: dict[Any, Any], other: dict[Any, Any]) -> Path | None:
-        if isinstance(one, defaultdict) and one.default_factory != other.default_factory:  # type: ignore[attr-defined]
-            return []
-        if isinstance(one, OrderedDict) and self.of(vars(one), vars(other)) is not None:
-            return []
-        if one.keys() == other.keys() and not isinstance(one, OrderedDict):
-            return self._in_turn(one, one.values(), (other[key] for key in one))
-        # Order matters here, or keys such as NaN and objects do not equal their copies.
-        if len(one) != len(other) or self._in_turn(one, one, other) is not None:
-            return [key for key in one if key not in other][:1]
-        return self._in_turn(one, one.values(), other.values())
+    def in_cycle(self, value: Any) -> None:
+        """This pair is already being compared, further up."""
 
-    def _of_arrays(self, one: Any, other: Any) -> Path | None:
-        if isinstance(one, np.ma.MaskedArray):
-            ours, theirs = (
-                (np.asarray(each.data), np.ma.getmaskarray(each), each.fill_value)
-                for each in (one, other)
+    def _paired_parts(self, one: Any, other: Any) -> Pairs | None:
+        """The parts that are left to compare; None if the two values differ as a whole."""
+        if isinstance(one, _SEQUENCES):
+            is_like = len(one) == len(other) and (
+                type(one) is not deque or one.maxlen == other.maxlen
             )
-            return self._in_turn(("data", "mask", "fill_value"), ours, theirs)
-        if not one.dtype.hasobject:
-            return None if _same_arrays(np.asarray(one), np.asarray(other)) else []
-        if one.shape != other.shape or one.dtype != other.dtype:
-            return []
-        return self._in_turn(count(), *(np.asarray(each).ravel().tolist() for each in (one, other)))
+            return zip(count(), one, other) if is_like else None
+        if isinstance(one, dict) and not tables.is_sparse(one):
+            return self._paired_entries(one, other)
+        if isinstance(one, np.ma.MaskedArray):
+            return zip(MASKED_KEYS, masked_parts(one), masked_parts(other), strict=True)
+        if isinstance(one, np.ndarray):
+            one, other = np.asarray(one), np.asarray(other)
+            if not one.dtype.hasobject:
+                return () if _same_arrays(one, other) else None
+            is_like = one.shape == other.shape and one.dtype == other.dtype
+            return zip(count(), one.ravel().tolist(), other.ravel().tolist()) if is_like else None
+        if isinstance(one, Placeholder):
+            return zip(_PLACEHOLDER_KEYS, *map(parts_of_placeholder, (one, other)), strict=True)
+        if isinstance(one, types.SimpleNamespace):
+            return [(_NO_KEY, vars(one), vars(other))]
+        if isinstance(one, PersistentId):
+            return [(_NO_KEY, one.key, other.key)]
+        if isinstance(one, slice):
+            return zip(count(), *((each.start, each.stop, each.step) for each in (one, other)))
+        return () if _same_without_parts(one, other) else None
 
-
-def _maxlen(sequence: Any) -> int | None:
-    return sequence.maxlen if isinstance(sequence, deque) else None
+    def _paired_entries(self, one: dict[Any, Any], other: Any) -> Pairs | None:
+        is_ordered = isinstance(one, OrderedDict)
+        if isinstance(one, defaultdict) and one.default_factory != other.default_factory:
+            return None
+        if is_ordered and self.of(vars(one), vars(other)) is not None:
+            return None
+        if not is_ordered and one.keys() == other.keys():
+            return zip(one, one.values(), map(other.get, one), strict=True)
+        # Order matters here, or keys such as NaN and objects do not equal their copies.
+        if self.of(list(one), list(other)) is None:
+            return zip(one, one.values(), other.values(), strict=True)
+        return [(key, one[key], MISSING) for key in one if key not in other] or None
 
 
 def parts_of_placeholder(value: Placeholder) -> list[Any]:
-    return [_part(value, name) for name in _PLACEHOLDER_PARTS]
+    """An empty dict of attributes counts as no state."""
+    state = None if type(value.state) is dict and not value.state else value.state
+    return [
+        value.factory,
+        value.is_new,
+        value.args,
+        value.kwargs,
+        state,
+        value.items,
+        value.entries,
+    ]
 
 
-def _part(value: Placeholder, name: str) -> Any:
-    part = getattr(value, name)
-    return None if name == "state" and type(part) is dict and not part else part
+def _same_without_parts(one: Any, other: Any) -> bool:
+    """For values in which a path names no part: sets, pandas values, dates and so on."""
+    if isinstance(one, set | frozenset):
+        return one == other or sorted(map(repr, one)) == sorted(map(repr, other))
+    if (traits := tables.traits(one)) is not None:
+        return first_difference(traits, tables.traits(other)) is None
+    return bool(one == other)
 
 
 def _same_arrays(one: Any, other: Any) -> bool:

@@ -1,7 +1,7 @@
 """A digest of a value, by which two large ones are compared without both being in memory.
 
-Equal digests mean equal values. Unequal ones mean nothing, since a set has no order, say:
-`compare.py` decides then.
+Equal digests mean equal values. Unequal ones prove nothing (a set has no fixed order, for example),
+so `compare.py` decides then.
 """
 
 from __future__ import annotations
@@ -19,15 +19,13 @@ from fixdata.migrate.rebuild.numpy.mapped import chunks
 from fixdata.migrate.verify.compare import parts_of_placeholder
 
 
-class _TooLongError(Exception):
-    pass
-
-
 class _Described:
     """Marks a description, so that no value of a file can pass for one."""
 
 
-class _Digest:
+class _HashFile:
+    """A file to write to, which keeps only the hash of its bytes."""
+
     def __init__(self, most_bytes: int) -> None:
         import hashlib
 
@@ -36,12 +34,14 @@ class _Digest:
     def write(self, data: bytes) -> None:
         self._left -= len(data)
         if self._left < 0:
-            raise _TooLongError
+            raise ValueError("the value is too long to hash")
         self.hash.update(data)
 
 
-class _Describer(pickle.Pickler):
-    def __init__(self, structure: _Digest, data: _Digest) -> None:
+class _HashingPickler(pickle.Pickler):
+    """Pickles a value into `structure`, except that the bytes of its arrays go into `data`."""
+
+    def __init__(self, structure: _HashFile, data: _HashFile) -> None:
         super().__init__(structure, 4)
         self._data, self.fast = data, True  # without a memo, so that sharing does not show
         self._name_of = cache(repr)
@@ -67,9 +67,9 @@ def fingerprint(value: Any, most_bytes: int) -> bytes | None:
     """None for a value with cycles, or one that shared parts make longer than `most_bytes`."""
     if not c_can_recurse():
         return None
-    structure, data = _Digest(most_bytes), _Digest(most_bytes)
+    structure, data = _HashFile(most_bytes), _HashFile(most_bytes)
     try:
-        _Describer(structure, data).dump(value)
-    except (_TooLongError, ValueError, TypeError, RecursionError, pickle.PicklingError):
+        _HashingPickler(structure, data).dump(value)
+    except (ValueError, TypeError, RecursionError, pickle.PicklingError):
         return None
     return structure.hash.digest() + data.hash.digest()

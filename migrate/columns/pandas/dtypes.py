@@ -1,16 +1,21 @@
-"""One pandas column as plain values, with a note of the dtype where numpy has none for it."""
+"""Converts one pandas column to plain values and a note, and back.
+
+The note is JSON that describes a dtype which numpy lacks. An Int32 column becomes a list such as
+[1, None, 3], with the note {"dtype": "Int32"}.
+"""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from fixdata.core.limits import check_expansion
 from fixdata.migrate.columns.leaves import Header
 from fixdata.migrate.columns.parts import from_literal, to_literal
 from fixdata.migrate.rebuild.context import UnsupportedError, expect
-from fixdata.migrate.rebuild.numpy.arrays import Array
+from fixdata.migrate.rebuild.numpy.arrays import Array, object_array
 from fixdata.migrate.rebuild.optional import pandas, unsupported
 from fixdata.migrate.rebuild.pandas import arrow, columns
 from fixdata.migrate.rebuild.pandas.offsets import PARAMETERS, offset_named
@@ -47,15 +52,11 @@ def values_of(holder: Any) -> Any:
     """The numpy or extension array of a Series or a flat index."""
     if isinstance(holder, pandas().RangeIndex):
         check_expansion(0, 8 * len(holder), "Writing out a RangeIndex")
-    return holder.to_numpy() if isinstance(holder.dtype, np.dtype) else holder.array
-
-
-def objects(items: Any) -> Array:
-    return np.fromiter(items, object, len(items))
+    return columns.array_in(holder)
 
 
 def note_of(values: Any) -> Header:
-    """Empty for an array that numpy describes fully."""
+    """The note for a column. It is empty for an array that numpy describes fully."""
     pd, dtype = pandas(), values.dtype
     if isinstance(dtype, np.dtype):
         return _note_of_objects(values) if dtype.kind == "O" else {}
@@ -91,7 +92,7 @@ def _note_of_objects(values: Array) -> Header:
     return {"dtype": "object"} | ({"missing": "nan"} if has_nan_gaps else {})
 
 
-def _are_readable(categories: Any) -> bool:
+def _are_stored_by_value(categories: Any) -> bool:
     """Whether rows hold the categories themselves. Others, such as intervals, go by position."""
     return categories.inferred_type in ("string", "integer", "floating", "boolean", "bytes")
 
@@ -105,8 +106,8 @@ def plain(note: Header, values: Any) -> Any:
             return [None if type(item) is float else item for item in values.tolist()]
         case "object":
             return values.tolist()
-        case "category" if _are_readable(values.categories):
-            return objects([*values.categories.tolist(), None])[values.codes].tolist()
+        case "category" if _are_stored_by_value(values.categories):
+            return object_array([*values.categories.tolist(), None])[values.codes].tolist()
         case "category":
             return np.asarray(values.codes)
         case "datetimetz":
@@ -121,17 +122,17 @@ def plain(note: Header, values: Any) -> Any:
 def categorical(note: Header, values: Any, may_be_codes: bool = True) -> Any:
     pd, categories = pandas(), from_literal(note["categories"])
     expect(isinstance(categories, pd.Index), "categories that are not an index")
-    if may_be_codes and not _are_readable(categories):
+    if may_be_codes and not _are_stored_by_value(categories):
         codes = columns.codes_into(np.asarray(values), len(categories))
     else:
-        codes = categories.astype(object).get_indexer(columns.index_over(objects(values)))
+        codes = categories.astype(object).get_indexer(columns.index_over(object_array(values)))
         is_known = (code >= 0 or value is None for code, value in zip(codes, values, strict=True))
         expect(all(is_known), "a value that is not one of its column's categories")
-    dtype = pd.CategoricalDtype(categories, bool(note["ordered"]))
-    return pd.Categorical.from_codes(codes, dtype=dtype)
+    return pd.Categorical.from_codes(codes, categories, bool(note["ordered"]))
 
 
 def restored(note: Header, values: Any) -> Any:
+    """The reverse of `plain`."""
     pd, name = pandas(), note.get("dtype")
     if name in _NULLABLE:
         data = np.array([0 if value is None else value for value in values], _NULLABLE[name])
@@ -141,11 +142,13 @@ def restored(note: Header, values: Any) -> Any:
             expect(isinstance(values, np.ndarray) and values.ndim == 1, "a column is not an array")
             return values
         case "object" if "missing" in note:
-            return objects([np.nan if value is None else value for value in values])
+            return object_array([np.nan if value is None else value for value in values])
         case "object":
-            return objects(values)
+            return object_array(values)
         case "str" | "string":
-            return pd.array(objects(values), columns.string_dtype(note["storage"], name == "str"))
+            return pd.array(
+                object_array(values), columns.string_dtype(note["storage"], name == "str")
+            )
         case "category":
             return categorical(note, values)
         case "datetimetz":
@@ -155,7 +158,5 @@ def restored(note: Header, values: Any) -> Any:
         case "interval":
             return pd.arrays.IntervalArray.from_arrays(values[:, 0], values[:, 1], note["closed"])
         case "arrow":
-            import pyarrow as pa
-
             return pd.arrays.ArrowExtensionArray(pa.array(values, arrow.type_named(note["alias"])))
     raise ValueError(f"unknown dtype {name}")

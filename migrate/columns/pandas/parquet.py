@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from fixdata.migrate.columns import leaves
 from fixdata.migrate.columns.leaves import Header
@@ -20,7 +21,7 @@ from fixdata.migrate.rebuild.optional import pandas
 
 
 def notes_for_parquet(frame: Any) -> Header:
-    """Empty for a frame with parts that have no header. Comparing then finds what Arrow changed."""
+    """The JSON that `from_parquet` needs. It is empty for a frame that it cannot describe."""
     try:
         header, keys, arrays = layout_of(frame)
         notes = header | {"keys": keys}
@@ -46,24 +47,22 @@ def _note(values: Any) -> Header:
 
 
 def from_parquet(read_column: Callable[[int], Any], count: int, notes: Header) -> Any:
-    """Only one of Arrow's `count` columns is in memory at a time."""
+    """Builds the frame from the file's `count` columns, reading one of them at a time."""
     expect(notes["type"] == "DataFrame", "it is not a DataFrame")
-    held, index = list(range(count)), None
+    order, index = list(range(count)), None
     name, *others = notes.get("index", {"names": [None]})["names"]
     if "range" in notes:
         index = pandas().RangeIndex(*notes["range"], name=from_literal(name))
     else:  # Arrow puts the levels last
-        first = len(held) - 1 - len(others)
-        held = held[first:] + held[:first]
+        first = len(order) - 1 - len(others)
+        order = order[first:] + order[:first]
     arrays = [
-        _restored(note, read_column(at)) for note, at in zip(notes["stored"], held, strict=True)
+        _restored(note, read_column(at)) for note, at in zip(notes["stored"], order, strict=True)
     ]
     return assembled(notes, notes["keys"], arrays, index)
 
 
 def _restored(note: Header, column: Any) -> Any:
-    import pyarrow as pa
-
     if note.get("dtype") == "arrow":
         return pandas().arrays.ArrowExtensionArray(column)
     if isinstance(column.type, pa.BaseExtensionType):

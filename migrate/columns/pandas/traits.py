@@ -1,6 +1,6 @@
-"""All that makes two pandas values the same, as plain values that can be compared.
+"""The traits of a pandas value are plain values that say all about it, for comparing two of them.
 
-This does not go through `split`, so that comparing finds whatever splitting loses.
+They are not made by `split`, so that comparing finds whatever splitting loses.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ _WIDE = 256  # with more columns, a copy of all costs less than a look at each
 
 
 class _Equal:
-    """Has a part compared by its own `==`, whatever its type."""
+    """Wraps a part so that it is compared by its own `==`, whatever its type."""
 
     def __init__(self, part: Any) -> None:
         self._part = part

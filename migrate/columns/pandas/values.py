@@ -1,4 +1,4 @@
-"""A pandas value as a header and its columns."""
+"""Takes a pandas value apart into a header and plain columns, and puts it together again."""
 
 from __future__ import annotations
 
@@ -27,9 +27,8 @@ _SCALARS = ("Timestamp", "Timedelta", "Period", "Interval", "NaT", "NA")
 
 def split(value: Any) -> Parts:
     pd = pandas()
-    if not isinstance(
-        value, pd.DataFrame | pd.Series | pd.Index | pd.api.extensions.ExtensionArray
-    ):
+    with_columns = pd.DataFrame, pd.Series, pd.Index, pd.api.extensions.ExtensionArray
+    if not isinstance(value, with_columns):
         header, held = _split_scalar(value)
         return Parts(header, list(held), list(held.values()))
     header, keys, arrays = layout_of(value)
@@ -49,7 +48,7 @@ def join(header: Header, keys: Sequence[Any], children: Sequence[Any]) -> Any:
 
 
 def layout_of(value: Any) -> tuple[Header, list[Any], list[Any]]:
-    """The header but for dtypes, and a key and an array for each level and each column."""
+    """The header without its dtypes, and a key and an array for each index level and column."""
     pd = pandas()
     if isinstance(value, pd.api.extensions.ExtensionArray):
         if value.ndim != 1:
@@ -62,10 +61,10 @@ def layout_of(value: Any) -> tuple[Header, list[Any], list[Any]]:
         header = {"type": "Series"} | ({} if value.name is None else {"name": literal(value.name)})
         keys, arrays = [value.name if type(value.name) is str else "values"], [values_of(value)]
     else:
-        labels, keys = _labels(value.columns)
+        labels, keys = _note_of_labels(value.columns)
         header = {"type": "DataFrame"} | labels
         arrays = [values_of(column) for _, column in value.items()]
-    if not (arrays and _is_default(value.index)):
+    if not (arrays and _is_default_index(value.index)):
         header["index"] = _note_of_index(value.index)
         keys, arrays = _level_keys(value.index, keys) + keys, _levels(value.index) + arrays
     if value.attrs:
@@ -96,7 +95,7 @@ def assembled(header: Header, keys: Sequence[Any], arrays: Sequence[Any], index:
     return made
 
 
-def _is_default(index: Any) -> bool:
+def _is_default_index(index: Any) -> bool:
     is_range = isinstance(index, pandas().RangeIndex)
     return is_range and index.name is None and (index.start, index.step) == (0, 1)
 
@@ -152,7 +151,7 @@ def _factorized(level: Any) -> tuple[Any, Any]:
     return codes, distinct.astype(level.dtype)
 
 
-def _labels(labels: Any) -> tuple[Header, list[Any]]:
+def _note_of_labels(labels: Any) -> tuple[Header, list[Any]]:
     """Labels that can serve as keys are not repeated in the header."""
     keys = labels.tolist()
     if labels.is_unique and {*map(type, keys)} <= {str, int} and labels.nlevels == 1:

@@ -11,36 +11,33 @@ import numpy as np
 from fixdata.formats.dtypes import is_shape
 from fixdata.formats.pickles import names
 from fixdata.formats.pickles.values import Global, Placeholder
-from fixdata.migrate.rebuild.context import (
-    KEEP,
-    ON_ARRAY_STATE,
-    RebuildContext,
-    expect,
-    on_call,
-    on_state,
-)
+from fixdata.migrate.rebuild import context as recipes
+from fixdata.migrate.rebuild.context import KEEP, RebuildContext, expect, on_call, on_state
 from fixdata.migrate.rebuild.numpy.mapped import Array as Array
 from fixdata.migrate.rebuild.numpy.mapped import chunks
 
+_MATRICES = ("numpy.matrix", "numpy.matrixlib.defmatrix.matrix", "numpy.core.defmatrix.matrix")
 CLASSES: dict[str, type[Array]] = {
     **dict.fromkeys((names.NDARRAY, "numpy.memmap", "numpy.core.memmap.memmap"), np.ndarray),
-    **dict.fromkeys(
-        ("numpy.matrix", "numpy.matrixlib.defmatrix.matrix", "numpy.core.defmatrix.matrix"),
-        np.matrix,
-    ),
+    **dict.fromkeys(_MATRICES, np.matrix),
     **dict.fromkeys(("numpy.recarray", "numpy.core.records.recarray"), np.recarray),
 }
 SMALL_FLOATS = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
-    """Also the small floats of torch and safetensors, which numpy lacks."""
+    """Like `numpy.dtype`, but it also knows the small floats of torch and safetensors."""
     if name in SMALL_FLOATS:
         import ml_dtypes
 
         small: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
         return small
     return np.dtype(name)
+
+
+def object_array(items: Any) -> Array:
+    """An array of one dimension, even if the items are lists."""
+    return np.fromiter(items, object, len(items))
 
 
 @on_state(names.DTYPE)
@@ -96,13 +93,12 @@ def _structured(
 def _string_dtype(context: RebuildContext, coerce: Any, *missing: Any) -> Any:
     if missing and not isinstance(missing[0], float | str | None):
         return KEEP
-    return np.dtypes.StringDType(
-        coerce=bool(coerce), **dict(zip(["na_object"], missing, strict=False))
-    )
+    options = {"na_object": missing[0]} if missing else {}
+    return np.dtypes.StringDType(coerce=bool(coerce), **options)
 
 
 def array_of(context: RebuildContext, shape: Any, dtype: Any, fortran: Any, data: Any) -> Array:
-    """Objects come only from a list of them, and numbers only from bytes of the right length."""
+    """Builds an array, of objects only from a list, and of numbers only from enough bytes."""
     expect(is_shape(shape), "its shape is not a tuple of sizes")
     expect(isinstance(dtype, np.dtype) and dtype.subdtype is None, "its dtype is not one")
     count = math.prod(shape)
@@ -138,6 +134,7 @@ def _check_text(array: Array) -> None:
 
 
 def as_class(array: Array, kind: Any) -> Any:
+    """The array as the class that `kind` names; KEEP if that is not one of numpy's own."""
     known = CLASSES.get(kind.canonical) if isinstance(kind, Global) else None
     if known is None:
         return KEEP
@@ -153,8 +150,8 @@ def with_raw_data(context: RebuildContext, state: tuple[Any, ...]) -> tuple[Any,
 def _array(context: RebuildContext, target: Placeholder, state: Any) -> Any:
     kind = target.args[0]
     name = kind.canonical if isinstance(kind, Global) else ""
-    if name in ON_ARRAY_STATE:
-        return ON_ARRAY_STATE[name](context, target, state)
+    if recipe := recipes.ON_ARRAY_STATE.get(name):
+        return recipe(context, target, state)
     is_usual = type(state) is tuple and len(state) in (4, 5)
     if name in CLASSES:
         expect(is_usual, "its state has the wrong length")

@@ -34,7 +34,7 @@ _maps: WeakKeyDictionary[File, ref[_Map]] = WeakKeyDictionary()
 
 
 def data_of(source: Source, must_own: bool) -> bytearray | memoryview:
-    """The bytes for an array. `must_own` is for one that is written to, or outlives the job."""
+    """A buffer for an array. With `must_own` it is a writable copy, which outlives the job."""
     # Windows cannot rename a draft that is mapped.
     if must_own or source.size <= SMALL_ARRAY or sys.platform == "win32":
         return source.contents()
@@ -71,6 +71,7 @@ def pieces(array: Array) -> Iterator[Array]:
 
 
 def rows_of(array: Array) -> Iterator[Any]:
+    """Like `iter(array)`, but rows in a file are read, many at a time."""
     if _map_under(array) is None or not 0 < array.nbytes <= _PIECE * len(array):
         return iter(array)
     rows = _PIECE // 8 // (array.nbytes // len(array)) + 1
@@ -83,6 +84,7 @@ def is_fortran(array: Array) -> bool:
 
 
 def chunks(array: Array) -> Iterable[bytes]:
+    """The array's bytes in C order, a piece at a time."""
     if array.nbytes <= SMALL_ARRAY and _map_under(array) is None:
         return [array.tobytes()]
     return (piece.tobytes() for piece in pieces(array))
@@ -112,6 +114,7 @@ def stacked(values: Sequence[Any]) -> Array:
 
 
 def in_memory(array: Array) -> Array:
+    """The array itself, or a copy that is read from its file."""
     mapped = _map_under(array)
     if mapped is None or not array.nbytes:
         return array
@@ -124,6 +127,7 @@ def in_memory(array: Array) -> Array:
 
 
 def _span(array: Array) -> int:
+    """The bytes from the array's first item to the end of its last."""
     steps = zip(array.shape, array.strides, strict=True)
     return array.itemsize + sum((size - 1) * stride for size, stride in steps)
 
@@ -138,7 +142,7 @@ def _read(file: File, origin: int, array: Array) -> Array:
 
 
 def _gather(file: File, origin: int, array: Array, copy: Array) -> None:
-    """For items that lie far apart, such as some rows of an array in Fortran order."""
+    """Fills `copy` with items that lie far apart, such as some rows of a Fortran array."""
     if _is_dense(array):
         copy[...] = _read(file, origin, array)
         return

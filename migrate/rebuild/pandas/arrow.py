@@ -4,32 +4,28 @@ from __future__ import annotations
 
 from typing import Any
 
+import pyarrow as pa
+
 from fixdata.migrate.rebuild.context import RebuildContext, UnsupportedError, expect
 from fixdata.migrate.rebuild.optional import class_of, unsupported
 from fixdata.migrate.rebuild.pandas.zones import zone_named
 
-_ALIASES = frozenset(
-    [
-        *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
-        *("bool", "halffloat", "float", "double", "date32[day]", "date64[ms]"),
-        *("string", "large_string", "binary", "large_binary"),
-        *("time32[s]", "time32[ms]", "time64[us]", "time64[ns]"),
-        *(f"duration[{unit}]" for unit in ("s", "ms", "us", "ns")),
-    ]
-)
+_ALIASES = {
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    *("bool", "halffloat", "float", "double", "date32[day]", "date64[ms]"),
+    *("string", "large_string", "binary", "large_binary"),
+    *("time32[s]", "time32[ms]", "time64[us]", "time64[ns]"),
+    *(f"duration[{unit}]" for unit in ("s", "ms", "us", "ns")),
+}
 
 
 def type_named(alias: str) -> Any:
-    import pyarrow as pa
-
     if alias not in _ALIASES:
         raise UnsupportedError(f"the Arrow type {alias[:60]}")
     return pa.type_for_alias(alias)
 
 
 def _type(context: RebuildContext, kind: Any) -> Any:
-    import pyarrow as pa
-
     match class_of(kind, "pyarrow"):
         case "type_for_alias":
             return type_named(context.text(kind.args[0]))
@@ -44,8 +40,6 @@ def _type(context: RebuildContext, kind: Any) -> Any:
 
 
 def _buffer(context: RebuildContext, buffer: Any) -> Any:
-    import pyarrow as pa
-
     if buffer is None:
         return None
     expect(class_of(buffer, "pyarrow") == "py_buffer", "its data is not an Arrow buffer")
@@ -55,8 +49,6 @@ def _buffer(context: RebuildContext, buffer: Any) -> Any:
 
 
 def _chunk(context: RebuildContext, array: Any) -> Any:
-    import pyarrow as pa
-
     if class_of(array, "pyarrow") != "_restore_array":
         raise unsupported(array)
     kind, length, _, offset, buffers, *_ = array.args[0]
@@ -70,9 +62,7 @@ def _chunk(context: RebuildContext, array: Any) -> Any:
 
 
 def chunks_of(context: RebuildContext, array: Any) -> Any:
-    """A validated ChunkedArray."""
-    import pyarrow as pa
-
+    """Builds and validates the ChunkedArray that a Placeholder stands for."""
     if class_of(array, "pyarrow") != "chunked_array":
         return pa.chunked_array([_chunk(context, array)])
     chunks, kind = array.args

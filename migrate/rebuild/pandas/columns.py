@@ -8,32 +8,25 @@ import numpy as np
 
 from fixdata.core.limits import check_key
 from fixdata.formats.pickles.values import Global, Placeholder
+from fixdata.migrate.rebuild import optional
 from fixdata.migrate.rebuild.context import RebuildContext, UnsupportedError, expect
-from fixdata.migrate.rebuild.numpy.arrays import Array, array_of
-from fixdata.migrate.rebuild.optional import (
-    class_of,
-    from_state,
-    is_array_subclass,
-    pandas,
-    spellings,
-    unsupported,
-)
-from fixdata.migrate.rebuild.pandas import arrow
+from fixdata.migrate.rebuild.numpy.arrays import Array, array_of, object_array
+from fixdata.migrate.rebuild.optional import class_of, from_state, pandas, spellings, unsupported
 from fixdata.migrate.rebuild.pandas.offsets import period_dtype
 from fixdata.migrate.rebuild.pandas.scalars import with_na
 from fixdata.migrate.rebuild.pandas.zones import zone_of
 
-MASKED = {"b": "BooleanArray", "i": "IntegerArray", "u": "IntegerArray", "f": "FloatingArray"}
+_MASKED = {"b": "BooleanArray", "i": "IntegerArray", "u": "IntegerArray", "f": "FloatingArray"}
 
 
-def _arrays(modules: str, classes: str) -> list[str]:
+def _array_classes(modules: str, classes: str) -> list[str]:
     inner = " ".join(f"pandas.core.arrays.{module}" for module in modules.split())
     return spellings(f"pandas pandas.arrays {inner}", classes)
 
 
 def plain_array(context: RebuildContext, values: Any) -> Array:
-    """In this machine's byte order, which is the only one that pandas works with."""
-    if is_array_subclass(values) and class_of(values.args[0]) == "FrozenNDArray":
+    """A checked numpy array in this machine's byte order, the only one that pandas works with."""
+    if optional.is_array_subclass(values) and class_of(values.args[0]) == "FrozenNDArray":
         values = array_of(context, *values.state[-4:])
     if isinstance(values, Placeholder):
         raise unsupported(values)
@@ -44,12 +37,17 @@ def plain_array(context: RebuildContext, values: Any) -> Array:
     return np.asarray(values, values.dtype.newbyteorder("="))
 
 
-def settled(context: RebuildContext, objects: Array) -> Array:
+def object_column(context: RebuildContext, objects: Array) -> Array:
     """One column of objects, with NA in place and one type for its Python 2 strings."""
     items = objects.tolist()
     if Global in set(map(type, items)):
         items = list(map(with_na, items))
-    return np.fromiter(context.strings.settle(items), object, len(items))
+    return object_array(context.strings.settle(items))
+
+
+def array_in(holder: Any) -> Any:
+    """The numpy or extension array of a Series or a flat index."""
+    return holder.to_numpy() if isinstance(holder.dtype, np.dtype) else holder.array
 
 
 def column_of(context: RebuildContext, values: Any) -> Any:
@@ -57,27 +55,22 @@ def column_of(context: RebuildContext, values: Any) -> Any:
     pd = pandas()
     if isinstance(values, pd.Index):
         context.spend(8 * len(values))
-        values = values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
+        values = array_in(values)
     if isinstance(values, pd.api.extensions.ExtensionArray):
         context.spend(values.nbytes)
     else:
         values = plain_array(context, values)
     expect(values.ndim == 1, "its values do not have one dimension")
-    return settled(context, values) if values.dtype == object else values
+    return object_column(context, values) if values.dtype == object else values
 
 
 def index_over(values: Any, name: Any = None) -> Any:
     """An index of exactly this dtype: left alone, pandas infers one from objects."""
     check_key(name)
-    if values.dtype == object:
-        check_key_of_each(values)
-    return pandas().Index(values, dtype=values.dtype, name=name, tupleize_cols=False)
-
-
-def check_key_of_each(labels: Array) -> None:
-    for label in labels.tolist():
+    for label in values.tolist() if values.dtype == object else ():
         if type(label) is tuple:
             check_key(label)
+    return pandas().Index(values, dtype=values.dtype, name=name, tupleize_cols=False)
 
 
 def index_of(context: RebuildContext, values: Any) -> Any:
@@ -107,9 +100,9 @@ def periods(ordinals: Array, dtype: Any) -> Any:
 
 
 def masked(data: Array, mask: Array) -> Any:
-    expect(data.dtype.kind in MASKED and data.ndim == 1, "its values are not a column of numbers")
+    expect(data.dtype.kind in _MASKED and data.ndim == 1, "its values are not a column of numbers")
     expect(mask.dtype == bool and mask.shape == data.shape, "its mask does not fit its values")
-    return getattr(pandas().arrays, MASKED[data.dtype.kind])(data, mask)
+    return getattr(pandas().arrays, _MASKED[data.dtype.kind])(data, mask)
 
 
 def string_dtype(storage: str, missing_is_nan: bool) -> Any:
@@ -142,38 +135,37 @@ def _dtype_attributes(context: RebuildContext, dtype: Any, name: str) -> dict[st
     return attributes_of(context, dtype)
 
 
-def _first(fields: dict[str, Any], *names: str) -> Any:
+def _first_of(fields: dict[str, Any], *names: str) -> Any:
     for name in names:
         if name in fields:
             return fields[name]
     raise ValueError(f"it has no {names[0]}")
 
 
-@from_state([*_arrays("categorical", "Categorical"), "pandas.core.categorical.Categorical"])
+@from_state([*_array_classes("categorical", "Categorical"), "pandas.core.categorical.Categorical"])
 def _categorical(context: RebuildContext, array: Placeholder) -> Any:
     fields = attributes_of(context, array)
     if "dtype" in fields:
         fields |= _dtype_attributes(context, fields["dtype"], "CategoricalDtype")
     if fields.get("name") is not None:
         context.warn("A Categorical lost its name, which pandas 0.17 and later have no place for.")
-    categories = index_of(context, _first(fields, "categories", "levels"))
-    codes = plain_array(context, _first(fields, "codes", "labels", "data"))
+    categories = index_of(context, _first_of(fields, "categories", "levels"))
+    codes = plain_array(context, _first_of(fields, "codes", "labels", "data"))
     dtype = pandas().CategoricalDtype(categories, bool(fields.get("ordered")))
     return pandas().Categorical.from_codes(codes_into(codes, len(categories)), dtype=dtype)
 
 
-@from_state(_arrays("datetimes timedeltas", "DatetimeArray TimedeltaArray"))
+@from_state(_array_classes("datetimes timedeltas", "DatetimeArray TimedeltaArray"))
 def _times(context: RebuildContext, array: Placeholder) -> Any:
     fields, zone = attributes_of(context, array), None
     if isinstance(fields.get("dtype"), Placeholder):
-        zone = zone_of(
-            context, _dtype_attributes(context, fields["dtype"], "DatetimeTZDtype")["tz"]
-        )
+        dtype = _dtype_attributes(context, fields["dtype"], "DatetimeTZDtype")
+        zone = zone_of(context, dtype["tz"])
     data = plain_array(context, fields["data"])
     return times(data.ravel(), zone).reshape(data.shape)
 
 
-@from_state(_arrays("period", "PeriodArray"))
+@from_state(_array_classes("period", "PeriodArray"))
 def _periods(context: RebuildContext, array: Placeholder) -> Any:
     fields = attributes_of(context, array)
     dtype, data = fields["dtype"], plain_array(context, fields["data"])
@@ -181,21 +173,23 @@ def _periods(context: RebuildContext, array: Placeholder) -> Any:
     return periods(data.ravel(), period_dtype(context, freq)).reshape(data.shape)
 
 
-@from_state(_arrays("boolean integer floating", "BooleanArray IntegerArray FloatingArray"))
+@from_state(_array_classes("boolean integer floating", "BooleanArray IntegerArray FloatingArray"))
 def _masked(context: RebuildContext, array: Placeholder) -> Any:
     fields = attributes_of(context, array)
     return masked(plain_array(context, fields["data"]), plain_array(context, fields["mask"]))
 
 
-@from_state(_arrays("interval", "IntervalArray"))
+@from_state(_array_classes("interval", "IntervalArray"))
 def _intervals(context: RebuildContext, array: Placeholder) -> Any:
     fields = attributes_of(context, array)
-    closed = (
-        fields.get("closed")
-        or _dtype_attributes(context, fields["dtype"], "IntervalDtype")["closed"]
-    )
+    if not fields.get("closed"):
+        fields["closed"] = _dtype_attributes(context, fields["dtype"], "IntervalDtype")["closed"]
+    return intervals(context, fields)
+
+
+def intervals(context: RebuildContext, fields: dict[str, Any]) -> Any:
     left, right = column_of(context, fields["left"]), column_of(context, fields["right"])
-    return pandas().arrays.IntervalArray.from_arrays(left, right, context.text(closed))
+    return pandas().arrays.IntervalArray.from_arrays(left, right, context.text(fields["closed"]))
 
 
 def _stored_string_dtype(context: RebuildContext, dtype: Any, usual: str) -> Any:
@@ -207,7 +201,7 @@ def _stored_string_dtype(context: RebuildContext, dtype: Any, usual: str) -> Any
     return string_dtype(storage.removesuffix("_numpy"), missing_is_nan)
 
 
-@from_state(_arrays("string_", "StringArray StringArrayNumpySemantics"))
+@from_state(_array_classes("string_", "StringArray StringArrayNumpySemantics"))
 def _strings(context: RebuildContext, array: Placeholder) -> Any:
     pd, fields = pandas(), attributes_of(context, array)
     texts = column_of(context, fields["data"])
@@ -216,22 +210,29 @@ def _strings(context: RebuildContext, array: Placeholder) -> Any:
     return pd.array(texts, _stored_string_dtype(context, fields["dtype"], "python"))
 
 
-@from_state(_arrays("string_arrow", "ArrowStringArray ArrowStringArrayNumpySemantics"))
+@from_state(_array_classes("string_arrow", "ArrowStringArray ArrowStringArrayNumpySemantics"))
 def _arrow_strings(context: RebuildContext, array: Placeholder) -> Any:
     fields = attributes_of(context, array)
-    chunks = arrow.chunks_of(context, _first(fields, "pa_array", "data"))
+    chunks = _arrow_chunks(context, fields)
     expect(str(chunks.type) in ("string", "large_string"), "its values are not text")
     return _stored_string_dtype(context, fields["dtype"], "pyarrow").__from_arrow__(chunks)
 
 
-@from_state(_arrays("arrow.array", "ArrowExtensionArray"))
+@from_state(_array_classes("arrow.array", "ArrowExtensionArray"))
 def _arrow(context: RebuildContext, array: Placeholder) -> Any:
-    chunks = arrow.chunks_of(context, _first(attributes_of(context, array), "pa_array", "data"))
-    return pandas().arrays.ArrowExtensionArray(chunks)
+    return pandas().arrays.ArrowExtensionArray(
+        _arrow_chunks(context, attributes_of(context, array))
+    )
 
 
-@from_state(_arrays("sparse sparse.array", "SparseArray"))
-@from_state(_arrays("numpy_", "PandasArray NumpyExtensionArray"))
+def _arrow_chunks(context: RebuildContext, fields: dict[str, Any]) -> Any:
+    from fixdata.migrate.rebuild.pandas import arrow  # importing pyarrow is slow
+
+    return arrow.chunks_of(context, _first_of(fields, "pa_array", "data"))
+
+
+@from_state(_array_classes("sparse sparse.array", "SparseArray"))
+@from_state(_array_classes("numpy_", "PandasArray NumpyExtensionArray"))
 def _not_rebuilt(context: RebuildContext, array: Placeholder) -> Any:
     raise UnsupportedError("this class")
 
@@ -247,12 +248,9 @@ _MADE_BY_CYTHON = {
 }
 
 
-@from_state(
-    [
-        "pandas._libs.arrays.__pyx_unpickle_NDArrayBacked",
-        "pandas._libs.interval.__pyx_unpickle_IntervalMixin",
-        "pandas._libs.tslibs.period.__pyx_unpickle_PeriodMixin",
-    ]
-)
+@from_state(["pandas._libs.arrays.__pyx_unpickle_NDArrayBacked"])
+@from_state(["pandas._libs.interval.__pyx_unpickle_IntervalMixin"])
+@from_state(["pandas._libs.tslibs.period.__pyx_unpickle_PeriodMixin"])
 def _made_by_cython(context: RebuildContext, array: Placeholder) -> Any:
+    """Cython pickles these arrays as a call of its own helper, with the class as an argument."""
     return _MADE_BY_CYTHON.get(class_of(array.args[0]) or "", _not_rebuilt)(context, array)

@@ -1,4 +1,7 @@
-"""Recipes for DataFrame and Series."""
+"""Recipes for DataFrame and Series.
+
+pandas pickles both as a manager: the axes, and blocks that each hold some columns of one dtype.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ from fixdata.formats.pickles.values import Placeholder
 from fixdata.migrate.rebuild.context import RebuildContext, UnsupportedError, expect
 from fixdata.migrate.rebuild.numpy.arrays import Array, array_of
 from fixdata.migrate.rebuild.optional import class_of, from_state, pandas, spellings, unsupported
-from fixdata.migrate.rebuild.pandas.columns import column_of, index_of, plain_array, settled
+from fixdata.migrate.rebuild.pandas.columns import column_of, index_of, object_column, plain_array
 
 _SERIES = spellings("pandas pandas.core.series", "Series TimeSeries")
 _NOT_REBUILT = [
@@ -33,16 +36,13 @@ def series_over(values: Any, index: Any = None, name: Any = None) -> Any:
 
 
 def frame_over(blocks: Sequence[Any], index: Any, labels: Any, order: Array | None = None) -> Any:
-    """From single columns, and from arrays with a row for each of several columns."""
+    """A DataFrame from single columns, and from arrays with a row for each of several columns."""
     pd = pandas()
-    expect(
-        all(block.shape[-1] == len(index) for block in blocks), "its index does not fit its values"
-    )
+    fits = all(block.shape[-1] == len(index) for block in blocks)
+    expect(fits, "its index does not fit its values")
     pieces = [
-        series_over(block)
-        if block.ndim == 1
-        else pd.DataFrame(block.T, dtype=block.dtype, copy=False)
-        for block in blocks
+        series_over(one) if one.ndim == 1 else pd.DataFrame(one.T, dtype=one.dtype, copy=False)
+        for one in blocks
     ]
     frame = pd.concat(pieces, axis=1, ignore_index=True) if pieces else pd.DataFrame(index=index)
     if order is not None:
@@ -91,7 +91,7 @@ def _with_metadata(context: RebuildContext, made: Any, fields: dict[str, Any]) -
     return made
 
 
-def _pieces(context: RebuildContext, values: Any) -> list[Any]:
+def _split_block(context: RebuildContext, values: Any) -> list[Any]:
     """A block as `frame_over` takes it."""
     if getattr(values, "ndim", 1) == 1:
         return [column_of(context, values)]
@@ -103,11 +103,13 @@ def _pieces(context: RebuildContext, values: Any) -> list[Any]:
     if block.dtype == object:
         block = block.copy()
         for column in block:
-            column[:] = settled(context, column)
+            column[:] = object_column(context, column)
     return [block]
 
 
-def _places(context: RebuildContext, stored: Any, labels: Any, is_only_block: bool) -> Array:
+def _column_positions(
+    context: RebuildContext, stored: Any, labels: Any, is_only_block: bool
+) -> Array:
     if isinstance(stored, slice):
         return np.arange(*stored.indices(len(labels)))
     if not isinstance(stored, pandas().Index):
@@ -127,8 +129,8 @@ def _frame(context: RebuildContext, frame: Placeholder) -> Any:
     labels, index = axes
     pieces, places = [], [np.arange(0)]
     for values, stored in blocks:
-        own = _pieces(context, values)
-        places.append(_places(context, stored, labels, len(blocks) == 1))
+        own = _split_block(context, values)
+        places.append(_column_positions(context, stored, labels, len(blocks) == 1))
         width = sum(1 if piece.ndim == 1 else len(piece) for piece in own)
         expect(places[-1].shape == (width,), "a block does not fit its columns")
         pieces += own

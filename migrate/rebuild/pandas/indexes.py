@@ -9,17 +9,10 @@ import numpy as np
 
 from fixdata.core.limits import check_key
 from fixdata.formats.pickles.values import Placeholder
+from fixdata.migrate.rebuild import optional
 from fixdata.migrate.rebuild.context import RebuildContext, UnsupportedError, expect
 from fixdata.migrate.rebuild.numpy.arrays import array_of
-from fixdata.migrate.rebuild.optional import (
-    class_of,
-    from_call,
-    from_state,
-    original_of,
-    pandas,
-    spellings,
-    unsupported,
-)
+from fixdata.migrate.rebuild.optional import class_of, from_call, from_state, pandas, spellings
 from fixdata.migrate.rebuild.pandas import columns
 from fixdata.migrate.rebuild.pandas.columns import column_of, index_of, index_over, plain_array
 from fixdata.migrate.rebuild.pandas.offsets import offset_of, period_dtype
@@ -32,7 +25,7 @@ _MAKERS = [
     "pandas.core.indexes.timedeltas._new_TimedeltaIndex",
     "pandas.core.indexes.interval._new_IntervalIndex",
 ]
-# What followed the array's own state, while an index was an ndarray.
+# Before pandas 0.15 an index was an ndarray, and these attributes followed the array's state.
 _ARRAY_STATES = {
     **dict.fromkeys(spellings("pandas.core.index", "Index Int64Index Float64Index"), "name"),
     "pandas.core.index.MultiIndex": "levels labels sortorder names",
@@ -60,13 +53,10 @@ def _index(context: RebuildContext, kind: Any, state: Any) -> Any:
                 values = columns.periods(values, period_dtype(context, fields["freq"]))
             return pd.PeriodIndex(values, name=name)
         case "IntervalIndex":
-            left, right = column_of(context, fields["left"]), column_of(context, fields["right"])
-            return pd.IntervalIndex.from_arrays(
-                left, right, context.text(fields["closed"]), name=name
-            )
+            return pd.IntervalIndex(columns.intervals(context, fields), name=name)
         case which if which in _PLAIN.split():
             return index_over(column_of(context, fields["data"]), name)
-    raise unsupported(kind)
+    raise optional.unsupported(kind)
 
 
 @from_state(_ARRAY_STATES, was_array=True)
@@ -95,18 +85,15 @@ def _times(context: RebuildContext, fields: dict[str, Any], usual_dtype: str) ->
     if isinstance(values, np.ndarray):
         moments = values.view(usual_dtype) if values.dtype == np.int64 else values
         values = columns.times(moments, zone_of(context, fields.get("tz")))
-    elif freq is None and (
-        array := original_of(context, values)
-    ):  # pandas 1.2 to 3.0 keep it there
-        freq = columns.attributes_of(context, array).get("freq")
+    elif freq is None and (array := optional.original_of(context, values)):
+        freq = columns.attributes_of(context, array).get("freq")  # pandas 1.2 to 3.0 keep it there
     expect(values.dtype.kind == usual_dtype[0], "its values are not times")
     index = index_over(values, fields.get("name"))
     try:
         return type(index)(index, freq=freq and offset_of(context, freq))
     except UnsupportedError as error:
-        context.warn(f"An index lost its freq, because fixdata does not rebuild {error}.")
+        reason = f"fixdata does not rebuild {error}"
     except (ValueError, OverflowError):
-        context.warn(
-            "An index lost its freq, because pandas finds that its times do not follow it."
-        )
+        reason = "pandas finds that its times do not follow it"
+    context.warn(f"An index lost its freq, because {reason}.")
     return index

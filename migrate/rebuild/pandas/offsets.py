@@ -41,14 +41,12 @@ _RENAMED_CODES = {"A": "Y", "H": "h", "T": "min", "S": "s", "L": "ms", "U": "us"
 
 
 def offset_named(name: str, given: dict[str, Any]) -> Any:
-    """Takes from `given` only what the class is known to take."""
+    """Builds the offset class `name`, with only those `given` options that it is known to take."""
     if name not in PARAMETERS or not hasattr(pandas().offsets, name):
         raise UnsupportedError(f"the frequency {name[:60]}")
     wanted = ("n", "normalize", *PARAMETERS[name])
-    # A calendar is made again from the weekmask and the holidays.
-    options = {
-        key: given[key] for key in wanted if given.get(key) is not None and key != "calendar"
-    }
+    options = {key: given[key] for key in wanted if given.get(key) is not None}
+    options.pop("calendar", None)  # it is made again from the weekmask and the holidays
     for option in options.values():
         for part in option if type(option) in (list, tuple) else [option]:
             if not isinstance(part, _PLAIN):
@@ -70,7 +68,7 @@ def offset_of(context: RebuildContext, offset: Any) -> Any:
 
 
 def period_dtype(context: RebuildContext, freq: Any) -> Any:
-    """From an offset, or from a code such as `Q-DEC` or `period[2H]`."""
+    """The PeriodDtype for an offset, or for a code such as `Q-DEC` or `period[2H]`."""
     if isinstance(freq, Placeholder):
         return pandas().PeriodDtype(offset_of(context, freq))
     code = context.text(freq).removeprefix("period[").removesuffix("]")

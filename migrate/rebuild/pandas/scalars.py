@@ -12,15 +12,15 @@ from fixdata.migrate.rebuild.optional import from_call, from_state, pandas, spel
 from fixdata.migrate.rebuild.pandas.offsets import period_dtype
 from fixdata.migrate.rebuild.pandas.zones import zone_of
 
-NA_NAMES = frozenset(spellings("pandas pandas._libs.missing", "NA"))
+_NA_NAMES = frozenset(spellings("pandas pandas._libs.missing", "NA"))
 _OLD = "pandas pandas.tslib pandas._libs.tslib pandas.lib"
 _UNITS = {7: "s", 8: "ms", 9: "us", 10: "ns"}  # by numpy's number for the unit
 _PERIODS = "pandas pandas.tseries.period pandas._period pandas._libs.period"
 
 
 def with_na(value: Any) -> Any:
-    """NA is pickled as a name alone, which no recipe sees."""
-    return pandas().NA if type(value) is Global and value.canonical in NA_NAMES else value
+    """Replaces the name pandas.NA with the value. No recipe sees it, since it is never called."""
+    return pandas().NA if type(value) is Global and value.canonical in _NA_NAMES else value
 
 
 def _count(value: Any) -> int:

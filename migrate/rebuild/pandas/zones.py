@@ -25,6 +25,7 @@ def _checked(key: str) -> str:
 
 
 def zone_named(name: str) -> Any:
+    """The zone for a name such as UTC, +02:00, Europe/Paris or dateutil/Europe/Paris."""
     if name == "UTC":
         return datetime.UTC
     if re.fullmatch(r"[+-]\d\d:\d\d(:\d\d)?", name):
@@ -35,7 +36,7 @@ def zone_named(name: str) -> Any:
 
 
 def name_of_zone(zone: Any) -> str:
-    """Reads zones of the standard library, pytz and dateutil."""
+    """The name for `zone_named`, of a zone from the standard library, pytz or dateutil."""
     if key := getattr(zone, "key", None) or getattr(zone, "zone", None):
         return str(key)
     if path := getattr(zone, "_filename", None):
