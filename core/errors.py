@@ -1,11 +1,6 @@
 """Every failure that fixdata expects. Anything else is a bug in fixdata."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from fixdata.core.report import Report
+from fixdata.core.report import Report
 
 
 class Error(Exception):

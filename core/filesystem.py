@@ -1,6 +1,6 @@
-"""Where files are, on this machine or behind a URL, and how an input is opened.
+"""Looks at files and opens inputs, on this machine or behind a URL alike.
 
-What cannot be reached raises OSError, wherever it is. fsspec is imported only for a URL.
+A file that cannot be reached raises OSError. fsspec is imported only for a URL.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from fixdata.core.source import File, Memory, Source
 if TYPE_CHECKING:
     from fixdata.core.remote import Remote
 
-_READ_AT_ONCE = 1 << 16
+_READ_AT_ONCE = 1 << 16  # a file up to this size is read into memory
 
 
 def _remote(url: str) -> Remote:
@@ -28,24 +28,18 @@ def _remote(url: str) -> Remote:
 
 
 def file_type(path: str) -> str | None:
-    """FILE, FOLDER or OTHER; None if nothing has this name."""
+    """FILE, FOLDER or OTHER (a device, a broken link); None if nothing has this name."""
     if is_remote(path):
         return _remote(path).file_type()
-    try:
-        mode = os.lstat(local_path(path)).st_mode
-    except (OSError, ValueError):
-        return None
-    if stat.S_ISLNK(mode):
-        return _type_of_target(local_path(path))
-    return FILE if stat.S_ISREG(mode) else FOLDER if stat.S_ISDIR(mode) else OTHER
+    return _local_type(local_path(path)) if os.path.lexists(local_path(path)) else None
 
 
-def _type_of_target(link: str) -> str:
-    return FILE if os.path.isfile(link) else FOLDER if os.path.isdir(link) else OTHER
+def _local_type(path: str) -> str:
+    return FILE if os.path.isfile(path) else FOLDER if os.path.isdir(path) else OTHER
 
 
 def is_file(path: str) -> bool:
-    """For a companion, which need not be there."""
+    """Looks for an optional file beside an input, such as its schema."""
     if not is_remote(path):
         return os.path.isfile(local_path(path))
     if is_web(path) and "?" in path:  # a suffix would only change the query
@@ -59,14 +53,14 @@ def is_file(path: str) -> bool:
 
 
 def listing(folder: str) -> Iterator[tuple[str, str]]:
-    """The name and kind of each thing in a folder, in any order."""
+    """The name and file type of each entry in a folder, in any order."""
     if is_remote(folder):
         yield from _remote(folder).listing()
         return
     with os.scandir(local_path(folder) or ".") as entries:
         for entry in entries:
             is_regular = entry.is_file(follow_symlinks=False)
-            yield entry.name, FILE if is_regular else _type_of_target(entry.path)
+            yield entry.name, FILE if is_regular else _local_type(entry.path)
 
 
 def modified(path: str) -> float:
@@ -74,7 +68,7 @@ def modified(path: str) -> float:
 
 
 def identity(path: str) -> str | None:
-    """The same for every name of one file; None if there can be no such file."""
+    """A key that all names and links of one file share. None if the path leads nowhere."""
     try:
         if is_remote(path):
             return _remote(path).identity()
@@ -86,9 +80,9 @@ def identity(path: str) -> str | None:
 
 @contextmanager
 def open_source(path: str, head_only: bool = False) -> Iterator[Source]:
-    """The only way in which an input is opened: for reading.
+    """Opens an input, read-only. Every input is opened here.
 
-    A remote file is fetched once, whole; or, with `head_only`, as far as `glance` looks.
+    A remote file is downloaded once: whole, or with `head_only` just its first megabyte.
     """
     try:
         file = _remote(path).fetch(head_only) if is_remote(path) else _open(local_path(path))
@@ -107,11 +101,8 @@ def _open(path: str) -> IO[bytes] | Source:
         what = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
         raise InputError(f"This is {what}, not a regular file.")
     if status.st_size <= _READ_AT_ONCE:
-        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-        try:
-            data = os.read(descriptor, status.st_size + 1)
-        finally:
-            os.close(descriptor)
-        if len(data) == status.st_size:
+        with open(path, "rb", buffering=0) as file:
+            data = file.read(status.st_size + 1)
+        if len(data) == status.st_size:  # or else it is growing
             return Memory(data)
     return open(path, "rb")

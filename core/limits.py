@@ -1,4 +1,4 @@
-"""How much a file may ask for. docs/safety.md gives the reasons for the defaults."""
+"""Limits that keep a hostile file from using up memory or the stack. See docs/safety.md."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from fixdata.core.errors import LimitError
 
 # Growth below this many bytes is never refused, however small the input.
 FREE_GROWTH = 1 << 28
-NUMPY_MAX_HEADER = 10_000  # np.load wants max_header_size beyond this
-_FRAMES_PER_LEVEL = 8
+NUMPY_MAX_HEADER = 10_000  # np.load refuses a longer header, unless given max_header_size
+_FRAMES_PER_LEVEL = 8  # Python calls that one level of nesting may take
 
 
 @dataclass(frozen=True)
@@ -25,39 +25,27 @@ class Limits:
 
     @contextmanager
     def applied(self) -> Iterator[None]:
-        """Also gives Python room to recurse as deeply as values may be nested."""
-        token, frames = _current.set(self), _FRAMES_PER_LEVEL * self.max_depth
-        _room.claim(frames)
+        """Puts the limits in force, and lets Python recurse as deeply as values may be nested."""
+        token = _current.set(self)
+        with _lock:
+            before = sys.getrecursionlimit()
+            sys.setrecursionlimit(max(before, _FRAMES_PER_LEVEL * self.max_depth))
+            _recursion_limits.append(before)
         try:
             yield
         except RecursionError:
-            raise too_deep() from None
+            raise _too_deep() from None
         finally:
-            _room.release()
+            with _lock:
+                before = _recursion_limits.pop()
+                if not _recursion_limits:
+                    sys.setrecursionlimit(before)
             _current.reset(token)
 
 
-class _RecursionRoom:
-    """The recursion limit belongs to the process, so the last thread to leave restores it."""
-
-    def __init__(self) -> None:
-        self._lock, self._users, self._before = allocate_lock(), 0, 0
-
-    def claim(self, frames: int) -> None:
-        with self._lock:
-            now = sys.getrecursionlimit()
-            sys.setrecursionlimit(max(now, frames))
-            self._before = self._before if self._users else now
-            self._users += 1
-
-    def release(self) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                sys.setrecursionlimit(self._before)
-
-
-_room = _RecursionRoom()
+# All threads share the recursion limit, so the last to leave restores what the first one found.
+_recursion_limits: list[int] = []
+_lock = allocate_lock()
 _current: ContextVar[Limits] = ContextVar("limits")
 _DEFAULTS = Limits()
 
@@ -67,11 +55,11 @@ def limits() -> Limits:
 
 
 def c_can_recurse() -> bool:
-    """Whether C code meets the recursion limit before the end of its stack."""
+    """Whether recursive C code would raise RecursionError before it overflows the C stack."""
     return sys.getrecursionlimit() <= _FRAMES_PER_LEVEL * _DEFAULTS.max_depth
 
 
-def too_deep() -> LimitError:
+def _too_deep() -> LimitError:
     return LimitError(
         f"Values are nested more than {limits().max_depth:,} deep. --max-depth raises this limit."
     )
@@ -79,7 +67,7 @@ def too_deep() -> LimitError:
 
 def check_depth(depth: int) -> None:
     if depth > limits().max_depth:
-        raise too_deep()
+        raise _too_deep()
 
 
 def check_expansion(small: int, large: int, cause: str) -> None:
@@ -100,7 +88,7 @@ def check_header(size: int) -> None:
 
 
 def check_key(key: object) -> None:
-    """Hashing a tuple recurses in C, through every shared part again, with no limit of its own."""
+    """Refuses a tuple that is unsafe to hash: `hash` has no depth limit, and revisits repeats."""
     pending, visits = [(key, 0)], 0
     while pending:
         part, depth = pending.pop()

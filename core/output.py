@@ -1,14 +1,13 @@
-"""The one writer of files: temporary name, fsync, verify, rename."""
+"""Writes every output: under a temporary name, which is renamed once synced and verified."""
 
 from __future__ import annotations
 
 import os
 import sys
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from types import TracebackType
 from typing import IO, TYPE_CHECKING
 
 from fixdata.core import filesystem
@@ -22,10 +21,10 @@ if TYPE_CHECKING:
 if sys.platform != "win32":
     import fcntl
 
-_SYNCED_ASIDE = 1 << 23
+_SYNC_IN_THREAD = 1 << 23  # from this size, a file goes to the disk while it is verified
 
 
-def _never(path: str) -> bool:
+def _never(path: str) -> bool:  # a lambda could not be pickled for a worker
     return False
 
 
@@ -43,7 +42,7 @@ def output_file_type(path: str) -> str | None:
 
 
 def temporary_name(path: str) -> str:
-    """The same in every run, so that the next run clears what a killed one left."""
+    """`a.npy` gives `.a.npy.663227a9.fixdata-tmp`, always, so a rerun clears what a crash left."""
     folder, name = os.path.split(local_path(path))
     tag = zlib.crc32(os.fsencode(name))
     return os.path.join(folder, f".{name[:40]}.{tag:08x}{TEMPORARY_SUFFIX}")
@@ -51,13 +50,12 @@ def temporary_name(path: str) -> str:
 
 @dataclass(frozen=True)
 class Guard:
-    """What may be replaced: an existing file only with `force`, and an input never."""
+    """Decides what may be replaced: an existing file only with `force`, and an input never."""
 
     force: bool = False
     is_input: Callable[[str], bool] = _never
-    is_from_lost_attempt: Callable[[str], bool] = (
-        _never  # written by a lost attempt at this very task
-    )
+    # Whether a worker wrote the path for this same task, and then died.
+    is_from_lost_attempt: Callable[[str], bool] = _never
 
     def check(self, path: str) -> None:
         kind = output_file_type(path)
@@ -73,6 +71,7 @@ class Guard:
             raise OutputError(f"{path} exists. Add --force to replace it, or choose another -o.")
 
     def protecting(self, *paths: str) -> Guard:
+        """A guard that also counts these paths as inputs."""
         known = {filesystem.identity(path) for path in paths} - {None}
         return replace(
             self, is_input=lambda path: filesystem.identity(path) in known or self.is_input(path)
@@ -80,7 +79,7 @@ class Guard:
 
 
 class Draft:
-    """A file being written, on this machine. It has no final name until `Outputs.publish`."""
+    """An output that is being written to a local temporary file, until `Outputs.publish`."""
 
     def __init__(self, path: str, guard: Guard) -> None:
         self.path = path
@@ -99,13 +98,13 @@ class Draft:
             self.temporary += TEMPORARY_SUFFIX
         _clear_abandoned(self.temporary, path, wait=guard.is_from_lost_attempt(path))
         self.file = open(self.temporary, "x+b")  # noqa: SIM115 - closed by Outputs
-        _hold(self.file)
+        _lock(self.file)
 
     def finish(self) -> Source:
-        """Gives the bytes back for verification, during which a large file goes to the disk."""
+        """Syncs the file to the disk, and returns its bytes for the caller to verify."""
         self.file.flush()
         written = File(self.file)
-        if written.size < _SYNCED_ASIDE:
+        if written.size < _SYNC_IN_THREAD:
             os.fsync(self.file.fileno())
         elif self._syncing is None:
             from concurrent.futures import ThreadPoolExecutor
@@ -120,7 +119,7 @@ class Draft:
             self._syncing.result()
 
     def discard(self) -> None:
-        """Closing frees the lock, after which the name may be another writer's. So it is last."""
+        """Removes the file before closing it, since closing lets another writer take its name."""
         with suppress(OSError):
             self.wait_for_disk()
         if sys.platform == "win32":  # an open file cannot be removed there
@@ -134,46 +133,44 @@ class Draft:
 
 
 class Outputs:
-    """Files that appear together, each whole, or not at all."""
+    """A group of outputs that appear together, each whole, or not at all."""
 
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
         self._drafts: list[Draft] = []
         self._retired: list[str] = []
-        self._current = ""
+        self._current_path = ""  # the output that an OSError is blamed on
 
     def __enter__(self) -> Outputs:
         return self
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         for draft in self._drafts:
             draft.discard()
         if isinstance(error, OSError):
-            raise cannot_write(self._current, error) from error
+            raise cannot_write(self._current_path, error) from error
 
     def draft(self, path: str) -> Draft:
-        self._current = path
+        self._current_path = path
         self._guard.check(path)
         self._drafts.append(Draft(path, self._guard))
         return self._drafts[-1]
 
     def retire(self, path: str) -> None:
-        """Removes, on publishing, a companion that describes the file being replaced."""
+        """Has `publish` remove a stale file, such as the schema of the output being replaced."""
         self._guard.check(path)
         self._retired.append(path)
 
     def publish(self) -> None:
-        """Names the drafts, last first: a file's companions are there before it is."""
+        """Gives the drafts their final names, last first, so a schema appears before its file."""
         for draft in self._drafts:
-            self._current = draft.path
+            self._current_path = draft.path
             draft.wait_for_disk()
             self._guard.check(draft.path)
         if self._drafts and is_remote(self._drafts[0].path):
             from fixdata.core import upload
 
-            self._current = self._drafts[0].path
+            self._current_path = self._drafts[0].path
             upload.publish([(one.path, one.file) for one in self._drafts[::-1]], self._retired)
         else:
             self._rename()
@@ -184,28 +181,23 @@ class Outputs:
             os.unlink(local_path(path))
         while self._drafts:
             draft = self._drafts[-1]
-            self._current = draft.path
+            self._current_path = draft.path
             if sys.platform == "win32":  # an open file cannot be renamed there
                 draft.file.close()
             assert draft.temporary
             os.replace(draft.temporary, local_path(draft.path))
             self._drafts.pop().file.close()
         for folder in folders:
-            with suppress(OSError), _opened(folder) as descriptor:  # not every system can
-                os.fsync(descriptor)
+            with suppress(OSError):  # not every system can sync a folder
+                descriptor = os.open(folder, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
 
 
-@contextmanager
-def _opened(folder: str) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-def _hold(file: IO[bytes], wait: bool = False) -> bool:
-    """Locks a draft until it is closed. False if a living process has it."""
+def _lock(file: IO[bytes], wait: bool = False) -> bool:
+    """Locks a draft until it is closed. Returns False if another process holds the lock."""
     if sys.platform != "win32":
         try:
             fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
@@ -219,6 +211,6 @@ def _hold(file: IO[bytes], wait: bool = False) -> bool:
 def _clear_abandoned(temporary: str, path: str, wait: bool) -> None:
     with suppress(FileNotFoundError):
         with open(temporary, "rb") as old:
-            if not _hold(old, wait):
+            if not _lock(old, wait):
                 raise OutputError(f"Another fixdata is writing {path}.")
         os.unlink(temporary)

@@ -1,4 +1,4 @@
-"""Lets a front end watch long reads without being passed down through every call."""
+"""Tells a progress bar how far a read has come, without passing it through every call."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ def watched_by(watcher: Watcher) -> Iterator[None]:
 
 @contextmanager
 def stage(name: str) -> Iterator[None]:
+    """Gives the reads inside the block a label, such as "fetching"."""
     token = _stage.set(name)
     try:
         yield
@@ -32,6 +33,5 @@ def stage(name: str) -> Iterator[None]:
 
 
 def reached(position: int, size: int) -> None:
-    watcher = _watcher.get()
-    if watcher is not None:
+    if watcher := _watcher.get():
         watcher(_stage.get(), position, size)

@@ -18,9 +18,8 @@ from fixdata.core.paths import FILE, FOLDER, OTHER, is_web
 from fixdata.core.source import WINDOW, Source, spool
 from fixdata.core.words import one_line
 
-_PIECE = 16 * WINDOW  # each is one request
-_CHAIN = re.compile(r"::[\w+.-]+://")
-_MISSING = os.strerror(errno.ENOENT)
+_REQUEST_SIZE = 16 * WINDOW
+_CHAINED_URL = re.compile(r"::[\w+.-]+://")  # such as simplecache::s3://bucket/key
 
 
 @contextmanager
@@ -34,17 +33,17 @@ def as_os_errors() -> Iterator[None]:
 
 
 def _as_os_error(error: Exception) -> OSError:
-    behind = error.__cause__
+    cause = error.__cause__
     if isinstance(error, FileNotFoundError):
-        if re.search("NoSuchBucket|HeadBucket", str(behind)):
+        if re.search("NoSuchBucket|HeadBucket", str(cause)):
             return OSError(errno.EIO, "The bucket does not exist")
         # The HTTP backend calls every failure "not found".
-        status = getattr(behind, "status", None)
+        status = getattr(cause, "status", None)
         if status in (401, 403):
             return OSError(errno.EACCES, f"The server refused access ({status})")
-        if status not in (None, 404) or (isinstance(behind, OSError) and behind.errno != 2):
-            return OSError(errno.EIO, one_line(behind or error))
-        return OSError(errno.ENOENT, _MISSING)
+        if status not in (None, 404) or (isinstance(cause, OSError) and cause.errno != 2):
+            return OSError(errno.EIO, one_line(cause or error))
+        return OSError(errno.ENOENT, os.strerror(errno.ENOENT))
     if isinstance(error, PermissionError):
         return OSError(errno.EACCES, f"Access was refused ({one_line(error)}). Check credentials")
     return OSError(errno.EIO, one_line(error))
@@ -52,7 +51,7 @@ def _as_os_error(error: Exception) -> OSError:
 
 def _backend(url: str) -> Any:
     protocol = url.partition("://")[0]
-    if _CHAIN.search(url):  # it would hide from the guard which file is the input
+    if _CHAINED_URL.search(url):  # it would hide from the guard which file is the input
         raise OSError(errno.EINVAL, "Chained URLs (::) are not supported. Name the file itself")
     try:
         return fsspec.get_filesystem_class(protocol)
@@ -74,13 +73,13 @@ class Remote:
 
     @property
     def store(self) -> Any:
-        """Not `url_to_fs`, which would take a `::` in a file's name for a chain."""
+        """The fsspec file system. `url_to_fs` would take a `::` in a name for a chained URL."""
         store = self._backend(**self._backend._get_kwargs_from_urls(self._url))
         store.invalidate_cache()  # other processes write too
         return store
 
     def identity(self) -> str:
-        """Leaves out the login and the host, which have too many spellings to compare."""
+        """A key for comparing URLs. It omits the login and the host, which have many spellings."""
         path = self.path.partition("?versionId=")[0]
         return f"{self.protocol}:{posixpath.normpath('/' + path.lstrip('/'))}"
 
@@ -109,12 +108,12 @@ class Remote:
                 yield name, _file_type(entry)
 
     def pieces(self, most: int | None = None) -> Generator[bytes]:
-        """The file from its start, or its first `most` bytes."""
+        """Reads the whole file, or its first `most` bytes, one request at a time."""
         # A web server need not serve ranges, so it is read as one stream.
         options = {"block_size": 0} if is_web(self._url) else {"cache_type": "none"}
         position = 0
         with as_os_errors(), self.store.open(self.path, "rb", **options) as file:
-            while piece := file.read(_PIECE if most is None else most - position):
+            while piece := file.read(_REQUEST_SIZE if most is None else most - position):
                 position += len(piece)
                 yield piece
                 if position == most:
@@ -125,16 +124,16 @@ class Remote:
         size = details.get("size")
         if _file_type(details) == FOLDER:
             raise InputError("This is a folder, not a regular file.")
-        is_partial = head_only and size is not None and size > WINDOW
-        source = spool(self._arriving(size, WINDOW if is_partial else None))
+        most = WINDOW if head_only and size is not None and size > WINDOW else None
+        source = spool(self._download(size, most))
         # A broken download must not pass for a file that is cut short.
-        if size is not None and source.size != (WINDOW if is_partial else size):
+        if size is not None and source.size != (most or size):
             raise InputError(
                 f"{source.size:,} bytes arrived, of a file of {size:,}. Is it still being written?"
             )
-        return _Head(source, size) if is_partial and size else source
+        return _Head(source, size) if most and size else source
 
-    def _arriving(self, size: int | None, most: int | None) -> Iterator[bytes]:
+    def _download(self, size: int | None, most: int | None) -> Iterator[bytes]:
         position = 0
         try:
             with closing(self.pieces(most)) as pieces:
@@ -152,7 +151,7 @@ def _file_type(details: dict[str, Any]) -> str:
 
 
 class _Head(Source):
-    """Has the size of the whole file, and only its first bytes."""
+    """A file of which only the first bytes were downloaded. `size` is that of the whole file."""
 
     def __init__(self, head: Source, size: int) -> None:
         self._head, self.size = head, size

@@ -13,9 +13,9 @@ from typing import IO, Any
 from fixdata.core import progress
 from fixdata.core.errors import InputError
 
-WINDOW = 1 << 20
+WINDOW = 1 << 20  # how much is held in memory at a time
 CHUNK = 1 << 18  # for passes over a whole file: it stays in the processor's cache
-SPOOL_IN_MEMORY = 4 << 20
+_SPOOL_IN_MEMORY = 4 << 20
 
 
 class Source(ABC):
@@ -29,7 +29,7 @@ class Source(ABC):
         return _Slice(self, start, end)
 
     def place(self, start: int, end: int) -> tuple[File, int] | None:
-        """The file that holds a range in one piece, and where it starts there."""
+        """For mmap: the file that holds this range in one piece, and the range's offset in it."""
         return None
 
     def chunks(self) -> Iterator[bytes]:
@@ -37,7 +37,7 @@ class Source(ABC):
             yield self.read(start, CHUNK)
 
     def contents(self) -> bytearray:
-        """Everything, in a buffer that an array can own and write to."""
+        """All the bytes, in a buffer that an array can own and write to."""
         buffer = bytearray(self.size)
         for start in range(0, self.size, WINDOW):
             buffer[start : start + WINDOW] = self.read(start, WINDOW)
@@ -55,7 +55,7 @@ class Source(ABC):
         return -1
 
     def zeros_start(self) -> int:
-        """Where the run of zeros at the end begins; `size` if the last byte is not zero."""
+        """Where the trailing zeros begin: 2 for `41 42 00 00`, and `size` if there are none."""
         end, step = self.size, 64
         while end:
             start = max(0, end - step)
@@ -67,7 +67,7 @@ class Source(ABC):
 
     def as_file(self) -> IO[bytes]:
         """A file object, for libraries that want one."""
-        return io.BufferedReader(_Reader(self))
+        return io.BufferedReader(_RawFile(self))
 
 
 class Memory(Source):
@@ -150,7 +150,7 @@ class Joined(Source):
         return self._pieces[index].place(start - self._starts[index], end - self._starts[index])
 
 
-class _Reader(io.RawIOBase):
+class _RawFile(io.RawIOBase):
     def __init__(self, source: Source) -> None:
         self._source, self._position = source, 0
 
@@ -178,7 +178,7 @@ def spool(chunks: Iterable[bytes]) -> Source:
     """Makes a stream seekable: in memory while it is small, then in an unnamed temporary file."""
     import tempfile
 
-    file = tempfile.SpooledTemporaryFile(SPOOL_IN_MEMORY)  # noqa: SIM115 - the Source owns it
+    file = tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY)  # noqa: SIM115 - the Source owns it
     try:
         for chunk in chunks:
             file.write(chunk)

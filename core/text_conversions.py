@@ -9,7 +9,7 @@ from fixdata.core.source import WINDOW, Source, spool
 
 
 def undo_crlf(source: Source) -> Source | None:
-    """None unless the source has line feeds and every one follows a carriage return."""
+    """Turns each `0d 0a` back into `0a`. None unless there is a `0a`, and each follows a `0d`."""
     first = source.find(b"\n", 0)
     if first < 1 or source.read(first - 1, 1) != b"\r":
         return None
@@ -27,8 +27,8 @@ def _without_added_returns(source: Source) -> Iterator[bytes]:
         yield (data[:-1] if is_split else data).replace(b"\r\n", b"\n")
 
 
-def undo_widening(source: Source) -> Source | None:
-    """For a pickle or an npy file that was read as Latin-1 and saved as UTF-8."""
+def undo_utf8(source: Source) -> Source | None:
+    """Turns UTF-8 back into Latin-1: `c2 80` into a pickle's `80`, `c2 93` into npy's `93`."""
     if source.read(0, 2) not in (b"\xc2\x80", b"\xc2\x93"):
         return None
     decoder = codecs.getincrementaldecoder("utf-8")()
@@ -40,5 +40,5 @@ def undo_widening(source: Source) -> Source | None:
 
 UNDOINGS: dict[str, Callable[[Source], Source | None]] = {
     "a text-mode write or copy turned each LF into CR LF": undo_crlf,
-    "the file was read as Latin-1 text and saved as UTF-8": undo_widening,
+    "the file was read as Latin-1 text and saved as UTF-8": undo_utf8,
 }

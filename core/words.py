@@ -1,4 +1,4 @@
-"""Small pieces of the sentences that people read."""
+"""Helpers for the wording of messages."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def shortened(text: str, most: int = 80) -> str:
 
 
 def child_path(path: str, key: object) -> str:
-    """The path of a value as --select spells it. The whole value's is empty."""
+    """The path of a part as --select spells it, such as `log/0`. The root's path is empty."""
     return f"{path}/{key}" if path else str(key)
 
 

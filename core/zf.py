@@ -1,4 +1,7 @@
-"""joblib's compressed layout before 0.10: `ZF`, the unpacked length in hex, a zlib stream."""
+"""How joblib compressed files before 0.10: `ZF`, the unpacked length, and a zlib stream.
+
+The length is hex text padded with spaces, as in `ZF0x1a4              `.
+"""
 
 from __future__ import annotations
 
