@@ -1,4 +1,4 @@
-"""Turns whatever becomes of a job into a report, so that one bad file never stops the rest."""
+"""Runs a job and turns any exception into a report, so that one bad file never stops the rest."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from fixdata.core.report import Report
 from fixdata.jobs.job import Settings, Task
 
 Job = Callable[[Task, Settings], Report]
-_LARGE = 1 << 20
+_LARGE_FILE = 1 << 20
 
 
 def attempt(job: Job, task: Task, settings: Settings) -> Report:
@@ -20,8 +20,8 @@ def attempt(job: Job, task: Task, settings: Settings) -> Report:
         report = job(task, settings)
     except Exception as error:
         report = (isinstance(error, Error) and error.report) or _failed(task, error)
-    # The collector goes by counts of objects, and would not notice that a few are huge.
-    gc.collect(2 if (report.size or 0) > _LARGE else 1)
+    # The garbage collector counts objects, and would not notice that a few are huge.
+    gc.collect(2 if (report.size or 0) > _LARGE_FILE else 1)
     return report
 
 

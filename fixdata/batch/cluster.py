@@ -93,8 +93,7 @@ class _Cluster:
     def __init__(self, client: Any, spec: JobSpec, address: str) -> None:
         self._client, self._spec, self._address = client, spec, address
         self._name = f"fixdata-{uuid.uuid4().hex}"
-        self._running: dict[str, tuple[Any, int, list[Task]]] = {}
-        self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._done: queue.SimpleQueue[tuple[Any, int, list[Task]]] = queue.SimpleQueue()
         self._submitted = self._threads = 0
         self._last_counted = self._last_had_workers = time.monotonic()
 
@@ -122,8 +121,7 @@ class _Cluster:
         key = f"{self._name}-{self._submitted}"
         message = pickle.dumps((self._spec, tasks, [self._name, key]))
         future = self._client.submit(_remote_function(), message, key=key)
-        self._running[key] = future, first, tasks
-        future.add_done_callback(self._done.put)
+        future.add_done_callback(lambda done: self._done.put((done, first, tasks)))
 
     def wait(self) -> ChunkResult:
         from distributed import KilledWorker
@@ -132,24 +130,21 @@ class _Cluster:
             if time.monotonic() - self._last_counted > _POLL_SECONDS:
                 self._count_threads()
             try:
-                key = self._done.get(timeout=_POLL_SECONDS).key
-                future, first, tasks = self._running[key]
+                future, first, tasks = self._done.get(timeout=_POLL_SECONDS)
                 # A result dies with its worker. Dask then makes it again, if a worker is left.
                 answer = future.result(timeout=_FETCH_SECONDS)
             except queue.Empty:
                 continue
             except TimeoutError:
-                self._done.put(future)
+                self._done.put((future, first, tasks))
                 continue
             except KilledWorker:
-                del self._running[key]
-                return self._after_deaths(key, first, tasks)
-            del self._running[key]
+                return self._after_deaths(future.key, first, tasks)
             if answer is None:
                 raise _without_fixdata("a worker that joined later")
             reports, rest = pickle.loads(answer)
             if self._spec.writes_files:
-                self._client.set_metadata([self._name, key], None)
+                self._client.set_metadata([self._name, future.key], None)
             return first, reports, [rest]
 
     def _after_deaths(self, key: str, first: int, tasks: list[Task]) -> ChunkResult:

@@ -16,12 +16,11 @@ from fixdata.batch.worker import Worker
 from fixdata.jobs.job import Task
 
 _IDLE_SECONDS = 5
-_idle: dict[Worker, threading.Timer] = {}
-_lock = threading.Lock()
+_idle: list[tuple[Worker, threading.Timer]] = []  # each with the timer that will stop it
 
 
 def work(message: bytes) -> bytes:
-    """Gives the reports for the first tasks, and the tasks that are left."""
+    """Runs a pickled chunk. Returns the reports for its first tasks, and the tasks left over."""
     spec, tasks, metadata_key = pickle.loads(message)
     if spec.writes_files:
         # If this worker dies, Dask runs the chunk again, and some outputs are then already there.
@@ -52,32 +51,20 @@ def for_retry(tasks: list[Task], saved: bytes | None) -> list[Task]:
 @contextmanager
 def _borrowed_worker() -> Iterator[Worker]:
     """Lends a process, and keeps it for a few seconds afterwards for the next chunk."""
-    worker = _living_idle_worker() or Worker()
+    try:
+        worker, timer = _idle.pop()
+    except IndexError:
+        worker = Worker()
+    else:
+        timer.cancel()
+        timer.join()  # it may be stopping the worker right now
+        worker = worker.revived()
     try:
         yield worker
     except BaseException:
         worker.stop()
         raise
-    timer = threading.Timer(_IDLE_SECONDS, _stop_if_idle, [worker])
+    timer = threading.Timer(_IDLE_SECONDS, worker.stop)
     timer.daemon = True
-    with _lock:
-        _idle[worker] = timer
     timer.start()
-
-
-def _living_idle_worker() -> Worker | None:
-    with _lock:
-        while _idle:
-            worker, timer = _idle.popitem()
-            timer.cancel()
-            if worker.is_alive:
-                return worker
-            worker.stop()
-    return None
-
-
-def _stop_if_idle(worker: Worker) -> None:
-    with _lock:
-        is_idle = _idle.pop(worker, None) is not None
-    if is_idle:
-        worker.stop()
+    _idle.append((worker, timer))

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Protocol
 
 from fixdata.batch.attempt import Job
-from fixdata.batch.worker import TURN_SECONDS, JobSpec
+from fixdata.batch.worker import TIME_SLICE, JobSpec
 from fixdata.core.output import Guard, cannot_write
 from fixdata.core.report import Report
 from fixdata.jobs.job import Settings, Task
@@ -18,8 +18,6 @@ from fixdata.jobs.output_files import replaceable_paths
 
 _LARGEST_CHUNK = 128
 _MOST_WAITING = 4096  # finished reports that may wait for an earlier, slow file
-
-
 # The index of the chunk's first task, reports for its leading tasks, and the rest in new chunks.
 ChunkResult = tuple[int, list[Report], list[list[Task]]]
 
@@ -38,7 +36,7 @@ class Executor(Protocol):
 
 
 def spec_for(job: Job | None, settings: Settings, folder: str | None = None) -> JobSpec:
-    """The guard is sent without its set of all inputs, which may be huge."""
+    """What to send to workers. The guard goes without its set of all inputs, which may be huge."""
     return JobSpec(job, replace(settings, guard=Guard(settings.guard.force)), folder)
 
 
@@ -46,7 +44,7 @@ def dispatch(
     executor: Executor, spec: JobSpec, tasks: Iterable[Task], guard: Guard
 ) -> Generator[Report]:
     """Yields one report for each task, in the tasks' order. A merge is sent as one chunk."""
-    fresh = _with_protected_inputs(tasks, guard, spec.is_sharded) if spec.job else iter(tasks)
+    unsent = _with_protected_inputs(tasks, guard, spec.is_sharded) if spec.job else iter(tasks)
     returned: list[tuple[int, list[Task]]] = []  # a heap of the chunks that workers left undone
     done: dict[int, Report] = {}
     started: dict[int, float] = {}  # when each running chunk began, by its first task's index
@@ -60,7 +58,7 @@ def dispatch(
                     heapq.heappush(returned, (first + size, chunk[size:]))
                     chunk = chunk[:size]
             elif len(done) < _MOST_WAITING and (
-                chunk := list(islice(fresh, size if spec.job else None))
+                chunk := list(islice(unsent, size if spec.job else None))
             ):
                 first, submitted = submitted, submitted + len(chunk)
             else:
@@ -68,14 +66,13 @@ def dispatch(
             started[first] = time.monotonic()
             executor.submit(first, chunk)
         if reported in done:
-            while reported in done:
-                yield done.pop(reported)
-                reported += 1
+            yield done.pop(reported)
+            reported += 1
             continue
         if not started:
             return
         first, reports, rest = executor.wait()
-        is_quick = time.monotonic() - started.pop(first) < TURN_SECONDS
+        is_quick = time.monotonic() - started.pop(first) < TIME_SLICE
         # Tiny files go many at a time, to spread the cost of sending; large ones go singly.
         size = max(1, min(len(reports) * 2 if is_quick else len(reports), _LARGEST_CHUNK))
         done.update(enumerate(reports, first))

@@ -1,38 +1,23 @@
-"""Finds the files that arguments stand for, holding only one listing for each folder level."""
+"""Makes a task of each file that the arguments name. Memory holds one listing for each depth."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 from fixdata.batch import globs
 from fixdata.batch.arguments import GLOB, Argument
 from fixdata.core import filesystem
-from fixdata.core.errors import Error, InputError
-from fixdata.core.paths import (
-    FILE,
-    FOLDER,
-    TEMPORARY_SUFFIX,
-    absolute,
-)
+from fixdata.core.errors import InputError
+from fixdata.core.paths import FILE, FOLDER, TEMPORARY_SUFFIX, absolute
 from fixdata.jobs.job import Task
-
-
-class Found(NamedTuple):
-    path: str
-    in_folder: bool = False  # found by walking a folder, and not named by the user
-    failure: str | None = None
-
-    def task(self, output: str | None = None, failure: Error | None = None) -> Task:
-        own = InputError(self.failure) if self.failure else None
-        return Task(self.path, output, self.in_folder, own or failure)
 
 
 def find(
     arguments: Sequence[Argument], include: Sequence[str], skip: str | None = None
-) -> Iterator[Found]:
+) -> Iterator[Task]:
     """Yields the files in natural order. `skip` is an output folder, which may lie in an input."""
     skipped = filesystem.identity(skip) if skip else None
     for argument in arguments:
@@ -41,12 +26,12 @@ def find(
         elif argument.file_type == FOLDER:
             yield from _in_folder(argument.path, include, skipped)
         else:
-            yield Found(argument.path, failure=argument.failure)
+            yield Task(argument.path, failure=argument.failure)
 
 
 def find_once(
     arguments: Sequence[Argument], include: Sequence[str], skip: str | None = None
-) -> Iterator[Found]:
+) -> Iterator[Task]:
     """Like `find`, but a file that several arguments lead to comes only once."""
     if len(arguments) == 1 and ".." not in arguments[0].path:
         yield from find(arguments, include, skip)
@@ -57,28 +42,29 @@ def find_once(
     for argument in arguments:
         if argument.is_file:
             named.add(absolute(argument.path))
-    for one in find(arguments, include, skip):
-        if seen.add(name := absolute(one.path)):
-            yield one._replace(in_folder=False) if one.in_folder and name in named else one
+    for task in find(arguments, include, skip):
+        if seen.add(name := absolute(task.path)):
+            yield replace(task, in_folder=False) if task.in_folder and name in named else task
 
 
 def _is_included(path: str, include: Sequence[str]) -> bool:
     name = os.path.basename(path)
-    return any(fnmatchcase(name, one) or fnmatchcase(path, one) for one in include)
+    return any(fnmatchcase(name, glob) or fnmatchcase(path, glob) for glob in include)
 
 
-def _cannot_list(folder: str, error: OSError) -> Found:
-    return Found(folder, True, f"Cannot list the folder: {error.strerror}.")
+def _cannot_list(folder: str, error: OSError) -> Task:
+    failure = InputError(f"Cannot list the folder: {error.strerror}.")
+    return Task(folder, in_folder=True, failure=failure)
 
 
-def _in_folder(folder: str, include: Sequence[str], skipped: str | None) -> Iterator[Found]:
+def _in_folder(folder: str, include: Sequence[str], skipped: str | None) -> Iterator[Task]:
     start = len(os.path.join(folder, ""))
-    for one in _walk(folder, skipped, {filesystem.identity(folder)}):
-        if not include or one.failure or _is_included(one.path[start:], include):
-            yield one
+    for task in _walk(folder, skipped, {filesystem.identity(folder)}):
+        if not include or task.failure or _is_included(task.path[start:], include):
+            yield task
 
 
-def _walk(folder: str, skipped: str | None, seen: set[str | None]) -> Iterator[Found]:
+def _walk(folder: str, skipped: str | None, seen: set[str | None]) -> Iterator[Task]:
     try:
         entries = globs.sorted_listing(folder)
     except OSError as error:
@@ -92,10 +78,10 @@ def _walk(folder: str, skipped: str | None, seen: set[str | None]) -> Iterator[F
                 seen.add(identity)
                 yield from _walk(prefix + name, skipped, seen)
         elif file_type == FILE and not name.endswith(TEMPORARY_SUFFIX):
-            yield Found(prefix + name, True)
+            yield Task(prefix + name, in_folder=True)
 
 
-def _in_glob(pattern: Argument, include: Sequence[str], skipped: str | None) -> Iterator[Found]:
+def _in_glob(pattern: Argument, include: Sequence[str], skipped: str | None) -> Iterator[Task]:
     is_empty, wants_folders = True, pattern.path.endswith("/")
     try:
         for path, file_type in globs.matches(pattern.path, pattern.root):
@@ -107,9 +93,9 @@ def _in_glob(pattern: Argument, include: Sequence[str], skipped: str | None) -> 
             elif file_type != FOLDER and not wants_folders:
                 is_empty = False
                 if not include or _is_included(path, include):
-                    yield Found(path)
+                    yield Task(path)
     except OSError as error:
         yield _cannot_list(pattern.path, error)
     else:
         if is_empty:  # reported as a missing file
-            yield Found(pattern.path)
+            yield Task(pattern.path)

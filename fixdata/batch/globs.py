@@ -31,10 +31,10 @@ def sorted_listing(folder: str) -> list[tuple[str, str]]:
 
 def matches(glob: str, root: str) -> Iterator[tuple[str, str]]:
     """Yields the path and file type of each match. `root` is the folder that `glob` starts with."""
-    return _under(root, {tuple(filter(None, glob[len(root) :].split("/")))}, frozenset())
+    return _matches_under(root, {tuple(filter(None, glob[len(root) :].split("/")))}, frozenset())
 
 
-def _under(
+def _matches_under(
     folder: str, patterns: set[_Pattern], ancestors: frozenset[str | None]
 ) -> Iterator[tuple[str, str]]:
     identity = filesystem.identity(folder or ".")
@@ -45,13 +45,15 @@ def _under(
             steps = steps[1:]
             patterns.add(steps)
     for name, file_type in _candidates(folder, {steps[0] for steps in patterns}):
-        fitting = [steps for steps in patterns if _fits(name, steps[0])]
-        if any(len(steps) == 1 for steps in fitting):
+        matching = [steps for steps in patterns if _matches_step(name, steps[0])]
+        if any(len(steps) == 1 for steps in matching):
             yield os.path.join(folder, name), file_type
         if file_type == FOLDER:
-            deeper = {steps if steps[0] == "**" else steps[1:] for steps in fitting} - {()}
+            deeper = {steps if steps[0] == "**" else steps[1:] for steps in matching} - {()}
             if deeper:
-                yield from _under(os.path.join(folder, name), deeper, ancestors | {identity})
+                yield from _matches_under(
+                    os.path.join(folder, name), deeper, ancestors | {identity}
+                )
 
 
 def _candidates(folder: str, steps: set[str]) -> list[tuple[str, str]]:
@@ -67,7 +69,7 @@ def _candidates(folder: str, steps: set[str]) -> list[tuple[str, str]]:
         return []  # as in a shell
 
 
-def _fits(name: str, step: str) -> bool:
+def _matches_step(name: str, step: str) -> bool:
     if name in (".", ".."):
         return name == step
     return fnmatchcase(name, step) and (step.startswith(".") or not name.startswith("."))

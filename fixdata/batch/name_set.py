@@ -14,20 +14,20 @@ class NameSet:
         return bool(self._buckets)
 
     def __contains__(self, name: str) -> bool:
-        bucket, mark = _fingerprint(name)
-        return mark in self._buckets.get(bucket, b"")
+        bucket, key = _fingerprint(name)
+        return key in self._buckets.get(bucket, b"")
 
     def add(self, name: str) -> bool:
         """Adds the name, and says whether it is new."""
-        bucket, mark = _fingerprint(name)
-        marks = self._buckets[bucket]
-        if mark in marks:
+        bucket, key = _fingerprint(name)
+        keys = self._buckets[bucket]
+        if key in keys:
             return False
-        marks += mark
+        keys += key
         return True
 
 
 def _fingerprint(name: str) -> tuple[int, bytes]:
-    """92 bits: among a billion names, two are confused in fewer than one run in a billion."""
+    """A bucket number and a key: 92 bits of hash, enough to tell a billion names apart."""
     digest = blake2b(name.encode(errors="surrogatepass"), digest_size=12).digest()
     return digest[0] << 4 | digest[1] & 15, digest[2:]

@@ -12,6 +12,7 @@ from fixdata.migrate.options import EXTENSIONS
 
 
 def target_of(output: str, to: str | None, is_file: bool) -> str:
+    """The format to write: that of --to, or else the one that the output's extension names."""
     is_folder = output.endswith(("/", os.sep)) or os.path.isdir(local_path(output))
     named = extensions.suggested_format(output) if is_file and not is_folder else None
     if to is None and named not in EXTENSIONS:
@@ -25,8 +26,9 @@ def target_of(output: str, to: str | None, is_file: bool) -> str:
 
 
 def repaired_name(name: str, extension: str | None) -> str:
-    stem, old, packing = extensions.split_name(name)
-    return f"{stem}.repaired{old + packing if extension is None else extension}"
+    """`a.pkl.gz` gives `a.repaired.pkl.gz`, or with a new extension `a.repaired.npz`."""
+    stem, old, compression = extensions.split_name(name)
+    return f"{stem}.repaired{old + compression if extension is None else extension}"
 
 
 def with_extension(name: str, extension: str | None) -> str:

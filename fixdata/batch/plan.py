@@ -1,7 +1,7 @@
 """Plans a batch that writes: which files, and the name of each output.
 
 The inputs are listed before anything is written, so that no output becomes an input and no input
-is replaced. The list goes to a temporary file; memory holds only fingerprints.
+is replaced. The list goes to a temporary file; memory holds only hashes of names.
 """
 
 from __future__ import annotations
@@ -10,21 +10,23 @@ import marshal
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 from itertools import islice
 
 from fixdata.batch import attempt, naming
 from fixdata.batch.arguments import Argument
-from fixdata.batch.find import Found, find_once
+from fixdata.batch.find import find_once
 from fixdata.batch.name_set import NameSet
 from fixdata.core import filesystem
-from fixdata.core.errors import OutputError, UsageError
+from fixdata.core.errors import InputError, OutputError, UsageError
 from fixdata.core.output import output_file_type
-from fixdata.core.paths import FILE, absolute, is_remote, is_web, split_for_output, split_path
+from fixdata.core.paths import FILE, absolute, is_remote, split_for_output, split_path
 from fixdata.core.source import spool
 from fixdata.jobs import job
 from fixdata.jobs.job import Settings, Task
 
 _PAGE = 1000  # entries of the list that are stored together
+_Entry = tuple[str, bool, str, str]  # path, in_folder, why it cannot be read, output name
 
 
 class OutputPlan:
@@ -39,8 +41,7 @@ class OutputPlan:
     ) -> None:
         self._output, self._settings = output, settings
         self._failure = _check_folder(output) if output is not None else None
-        self._roots = _roots(arguments)
-        self._last_folder: tuple[str, str] | None = None  # an input folder, and its output folder
+        self._output_folder = lru_cache(1)(partial(_output_folder, output or "", _roots(arguments)))
         self._inputs, self._names, self._repeated = NameSet(), NameSet(), NameSet()
         self.count = 0
         self._list = spool(self._pages(find_once(arguments, include, output)))
@@ -54,62 +55,68 @@ class OutputPlan:
     def tasks(self) -> Iterator[Task]:
         """If a.pkl and a.npy would both become a.npz, they become a.pkl.npz and a.npy.npz."""
         taken = NameSet()
-        for one, name in self._entries():
-            failure = self._failure
+        for path, in_folder, problem, name in self._entries():
+            failure = InputError(problem) if problem else self._failure
             if self._colliding and name in self._colliding:
-                name = self._output_name(one.path, keep_extension=True)
-                if not taken.add(name) and self._is_data(one):  # the same name in another store
+                name = self._output_name(path, keep_extension=True)
+                # Even the longer name is taken if two stores hold files of the same name.
+                if not taken.add(name) and not problem and self._is_data(path, in_folder):
                     cause = f"Another input's output is also {name}. Give this one its own -o."
                     failure = OutputError(cause)
-            task = one.task(name, failure)
-            yield replace(task, is_beside=True) if self._output is None and one.in_folder else task
+            yield Task(path, name, in_folder, failure, is_beside=in_folder and self._output is None)
 
-    def _pages(self, found: Iterator[Found]) -> Iterator[bytes]:
-        while page := [(*one, self._output_name(one.path)) for one in islice(found, _PAGE)]:
-            for path, _, failure, name in page:
-                if not failure and (identity := filesystem.identity(path)):
-                    self._inputs.add(identity)
-                if not self._names.add(name):
-                    self._repeated.add(name)
+    def _pages(self, found: Iterator[Task]) -> Iterator[bytes]:
+        while page := [self._entry(task) for task in islice(found, _PAGE)]:
             self.count += len(page)
             yield marshal.dumps(marshal.dumps(page))  # as bytes, `load` takes it in one read
 
-    def _entries(self) -> Iterator[tuple[Found, str]]:
+    def _entry(self, task: Task) -> _Entry:
+        name = self._output_name(task.path)
+        if not task.failure and (identity := filesystem.identity(task.path)):
+            self._inputs.add(identity)
+        if not self._names.add(name):
+            self._repeated.add(name)
+        return task.path, task.in_folder, str(task.failure or ""), name
+
+    def _entries(self) -> Iterator[_Entry]:
         file = self._list.as_file()
         for _ in range(0, self.count, _PAGE):
-            for path, in_folder, failure, name in marshal.loads(marshal.load(file)):
-                yield Found(path, in_folder, failure), name
+            yield from marshal.loads(marshal.load(file))
 
     def _collisions(self) -> NameSet:
         """The output names that two data files want, or that a lengthened name would take."""
         claimed, colliding = NameSet(), NameSet()
-        for one, name in self._entries() if self._repeated else ():
-            if name in self._repeated and self._is_data(one) and not claimed.add(name):
+        for path, in_folder, problem, name in self._entries() if self._repeated else ():
+            is_rival = name in self._repeated and (problem or self._is_data(path, in_folder))
+            if is_rival and not claimed.add(name):
                 colliding.add(name)
         is_spreading = bool(colliding)
         while is_spreading:
             is_spreading = False
-            for one, name in self._entries():
+            for path, _, _, name in self._entries():
                 if name in colliding:
-                    longer = self._output_name(one.path, keep_extension=True)
+                    longer = self._output_name(path, keep_extension=True)
                     is_spreading |= longer in self._names and colliding.add(longer)
         return colliding
 
-    def _is_data(self, one: Found) -> bool:
-        quickly = replace(self._settings, quick=True)
-        return not one.in_folder or not attempt.attempt(job.sniff, one.task(), quickly).skipped
+    def _is_data(self, path: str, in_folder: bool) -> bool:
+        task, quickly = Task(path, in_folder=True), replace(self._settings, quick=True)
+        return not in_folder or not attempt.attempt(job.sniff, task, quickly).skipped
 
     def _output_name(self, path: str, keep_extension: bool = False) -> str:
         folder, name = split_for_output(path)
         name += self._settings.extension or "" if keep_extension else ""
         if self._output is None:
             return os.path.join(folder, naming.repaired_name(name, self._settings.extension))
-        if self._last_folder is None or self._last_folder[0] != folder or is_web(path):
-            protocol, place = _protocol_and_path(split_path(path)[0])
-            inside = os.path.relpath(place, self._roots[protocol])
-            mirrored = os.path.join(self._output, "" if inside == "." else inside, "")
-            self._last_folder = "://" if is_web(path) else folder, mirrored
-        return self._last_folder[1] + naming.with_extension(name, self._settings.extension)
+        mirrored = self._output_folder(split_path(path)[0])
+        return mirrored + naming.with_extension(name, self._settings.extension)
+
+
+def _output_folder(output: str, roots: dict[str, str], folder: str) -> str:
+    """With `old` as the root and `new` as the output, `old/a/b` gives `new/a/b/`."""
+    protocol, path = _protocol_and_path(folder)
+    inside = os.path.relpath(path, roots[protocol])
+    return os.path.join(output, "" if inside == "." else inside, "")
 
 
 def _check_folder(output: str) -> OutputError | None:

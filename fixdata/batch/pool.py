@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
 
 from fixdata.batch.attempt import Job
 from fixdata.batch.dispatch import ChunkResult, dispatch, spec_for
@@ -18,11 +19,8 @@ def run(job: Job, tasks: Iterable[Task], settings: Settings, count: int) -> Gene
 
         count = joblib.effective_n_jobs(count)
     spec = spec_for(job, settings)
-    pool = _Pool(spec, count)
-    try:
+    with closing(_Pool(spec, count)) as pool:
         yield from dispatch(pool, spec, tasks, settings.guard)
-    finally:
-        pool.stop()
 
 
 class _Pool:
@@ -38,9 +36,7 @@ class _Pool:
         return self._count
 
     def submit(self, first: int, tasks: list[Task]) -> None:
-        while self._idle and not self._idle[-1].is_alive:
-            self._idle.pop().stop()
-        worker = self._idle.pop() if self._idle else Worker()
+        worker = self._idle.pop().revived() if self._idle else Worker()
         future = self._threads.submit(worker.work, self._spec, tasks)
         self._busy[future] = worker, first, tasks
 
@@ -51,7 +47,7 @@ class _Pool:
         reports = future.result()
         return first, reports, [tasks[len(reports) :]]
 
-    def stop(self) -> None:
+    def close(self) -> None:
         workers = [*self._idle, *(worker for worker, _, _ in self._busy.values())]
         for worker in workers:
             worker.interrupt()

@@ -29,9 +29,9 @@ from fixdata.core.report import Report
 from fixdata.jobs.job import Settings, Task, sniff
 from fixdata.jobs.output_files import replaceable_paths
 
-# After this long a worker hands back the rest of its tasks, for others to take.
-TURN_SECONDS = 0.25
-_START = "import sys; sys.path[:] = sys.argv[1:]; from fixdata.batch.worker import serve; serve()"
+# After this many seconds a worker hands back the rest of its tasks, for others to take.
+TIME_SLICE = 0.25
+_MAIN = "import sys; sys.path[:] = sys.argv[1:]; from fixdata.batch.worker import serve; serve()"
 _Item = TypeVar("_Item")
 _Names = tuple[str, ...] | None
 
@@ -69,7 +69,7 @@ class Worker:
     def __init__(self) -> None:
         # In a session of its own, Ctrl-C reaches it only once, through `stop`.
         self._process = subprocess.Popen(
-            [sys.executable, "-c", _START, *map(os.path.abspath, sys.path)],
+            [sys.executable, "-c", _MAIN, *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
@@ -77,12 +77,15 @@ class Worker:
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
 
-    @property
-    def is_alive(self) -> bool:
-        return self._process.poll() is None
+    def revived(self) -> Worker:
+        """This worker if its process is still running, or else a new one."""
+        if self._process.poll() is None:
+            return self
+        self.stop()
+        return Worker()
 
     def work(self, spec: JobSpec, tasks: list[Task]) -> list[Report]:
-        """Runs tasks for about TURN_SECONDS, and at least one. Returns their reports."""
+        """Runs tasks for about one TIME_SLICE, and at least one task. Returns their reports."""
         reports: list[Report] = []
         try:
             for report in self._ask(_work, spec, tasks):
@@ -115,7 +118,7 @@ class Worker:
             self._requests.close()
 
     def stop(self) -> int:
-        """Returns once the worker has removed its drafts."""
+        """Interrupts the process, waits while it removes its drafts, and returns its status."""
         self.interrupt()
         status = self._process.wait()
         self._replies.close()
@@ -159,7 +162,7 @@ def _work(spec: JobSpec, tasks: list[Task]) -> Iterator[Report]:
     if spec.job is None:
         yield from attempt.attempt_merge(tasks, _settings_for(tasks[0], spec.settings))
         return
-    deadline = time.monotonic() + TURN_SECONDS
+    deadline = time.monotonic() + TIME_SLICE
     for task in tasks:
         yield attempt.attempt(spec.job, task, _settings_for(task, spec.settings))
         if time.monotonic() > deadline:

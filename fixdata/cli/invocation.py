@@ -15,7 +15,7 @@ from fixdata.batch.arguments import Argument
 from fixdata.batch.attempt import Job, attempt, attempt_merge
 from fixdata.cli import options, progress_bars
 from fixdata.cli.terminal import as_json, is_failure
-from fixdata.core.errors import InputError, OutputError, UsageError
+from fixdata.core.errors import OutputError, UsageError
 from fixdata.core.report import Report
 from fixdata.jobs.job import NOT_DATA, Settings, Task
 
@@ -43,8 +43,7 @@ class Invocation:
         else:
             from fixdata.batch.find import find
 
-            tasks = (one.task() for one in find(self._arguments, self._include))
-            self._run(job, tasks, None, settings)
+            self._run(job, find(self._arguments, self._include), None, settings)
 
     def write(self, job: Job, output: str | None, settings: Settings) -> None:
         """Runs a job that writes an output for each input."""
@@ -61,12 +60,15 @@ class Invocation:
         from fixdata.batch.find import find_once
 
         whole = _with_output(Task("merged"), output, settings)
-        found = find_once(self._arguments, self._include)
-        self._run(None, [one.task(whole.output, whole.failure) for one in found], 1, settings)
+        tasks = [
+            replace(task, output=whole.output, failure=task.failure or whole.failure)
+            for task in find_once(self._arguments, self._include)
+        ]
+        self._run(None, tasks, 1, settings)
 
     def _only_task(self) -> Task:
         [only] = self._arguments
-        return Task(only.path, failure=InputError(only.failure) if only.failure else None)
+        return Task(only.path, failure=only.failure)
 
     def _run(
         self, job: Job | None, tasks: Iterable[Task], total: int | None, settings: Settings

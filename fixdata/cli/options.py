@@ -69,6 +69,6 @@ writing = _together(
 
 
 def settings_from(force: bool = False, **given: Any) -> Settings:
-    """Takes --force, the limits, and any fields of Settings."""
+    """Makes Settings from --force, the --max-* options, and any other fields of Settings."""
     limits = Limits(**{name: given.pop(name) for name in _LIMIT_HELP})
     return Settings(limits, guard=Guard(force), **given)

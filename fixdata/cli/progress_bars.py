@@ -11,7 +11,7 @@ from typing import Any
 from fixdata.core import progress
 
 _QUIET_SECONDS = 0.3  # a bar for quick work would only flicker
-_LARGE = 1 << 24
+_LARGE_FILE = 1 << 24
 
 
 class _Bars:
@@ -23,18 +23,19 @@ class _Bars:
         self._position = 0
 
     def _is_shown(self) -> bool:
+        """Also starts the display, once the work has lasted long enough."""
         if self._display is None and time.monotonic() - self._started > _QUIET_SECONDS:
             self._display = _display()
-            if self._total_files != 1:
-                self._files = self._display.add_task("files", total=self._total_files)
+            total = self._total_files
+            self._files = self._display.add_task("files", total=total, visible=total != 1)
             self._bytes = self._display.add_task("", visible=False, in_bytes=True)
             self._display.start()
         return self._display is not None
 
     def read(self, stage: str, position: int, size: int) -> None:
-        if size < _LARGE or not self._is_shown():
+        if size < _LARGE_FILE or not self._is_shown():
             return
-        if (stage, size) != self._stage or position < self._position - _LARGE:
+        if (stage, size) != self._stage or position < self._position - _LARGE_FILE:
             self._display.reset(
                 self._bytes, total=size, description=stage, visible=True, in_bytes=True
             )
@@ -50,8 +51,7 @@ class _Bars:
             return
         self._stage = None
         self._display.update(self._bytes, visible=False)
-        if self._total_files != 1:
-            self._display.update(self._files, completed=self._done)
+        self._display.update(self._files, completed=self._done)
         self._display.stop()
         yield
         if self._done != self._total_files:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import json
-from dataclasses import fields
 
 from fixdata.core.report import Report
 
-_FIELDS = [field.name for field in fields(Report)]
-
 
 def as_json(report: Report) -> str:
-    return json.dumps({name: getattr(report, name) for name in _FIELDS}, default=vars)
+    return json.dumps(vars(report), default=vars)
 
 
 def is_failure(report: Report, verb: str) -> bool:

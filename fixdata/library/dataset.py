@@ -93,7 +93,7 @@ def _blocks(
         try:
             with job.reporting(known, settings), ExitStack() as stack:
                 if one.failure:
-                    raise InputError(one.failure)
+                    raise one.failure
                 found = job.examined(stack, known)
                 if one.in_folder and not _may_be_a_shard(found, one.path):
                     continue
