@@ -32,17 +32,19 @@ _LISTS = (list, tuple, deque)
 
 @dataclass(frozen=True)
 class Panel:
+    """One chart of the picture."""
+
     path: str
     numbers: Array
-    shape: str  # of the whole
-    part: str = ""  # which of it `numbers` is, unless all
+    shape: str  # of the whole value
+    part: str = ""  # set if `numbers` is only some of it, such as "the first 100 rows"
 
 
 def panels_of(value: Any, path: str) -> list[Panel]:
-    """The value itself if it is numbers; else its first parts or fields that are."""
+    """One panel if the value is numeric, or else one for each of its first numeric parts."""
     panels: list[Panel] = []
     waiting = deque([(path, value)])
-    seen: dict[int, Any] = {}  # holds each value, so that its id stays its own
+    seen: dict[int, Any] = {}  # holds each value, so that its id is not reused
     for _ in range(_MOST_VISITS):
         if not waiting or len(panels) == _MOST_PANELS:
             break
@@ -64,7 +66,7 @@ def _is_numeric(dtype: Any) -> bool:
 
 def _panel(value: Any, path: str) -> Panel | None:
     if is_sparse(value):
-        return _of_sparse(value, path)
+        return _sparse_panel(value, path)
     if is_column(value) and value.dtype.kind in "biuf":
         value = value.to_numpy(float, na_value=np.nan)
     if isinstance(value, _LISTS):
@@ -73,7 +75,7 @@ def _panel(value: Any, path: str) -> Panel | None:
         numbers = _stacked(value.records)
         if numbers is None or numbers.size < 2:
             return None
-        return _of_rows(path, numbers, value.total)
+        return _rows_panel(path, numbers, value.total)
     if not isinstance(value, np.ndarray | StoredArray) or not _is_numeric(value.dtype):
         return None
     if value.size < 2:
@@ -81,17 +83,17 @@ def _panel(value: Any, path: str) -> Panel | None:
     total = value.shape[0]
     rows = max(1, _MOST_NUMBERS // (value.size // total))
     numbers = value.loaded(rows) if isinstance(value, StoredArray) else value[:rows]
-    return _of_rows(path, numbers, total)
+    return _rows_panel(path, numbers, total)
 
 
-def _of_rows(path: str, numbers: Array, total: int | None) -> Panel:
+def _rows_panel(path: str, numbers: Array, total: int | None) -> Panel:
     if total == len(numbers):
         return Panel(path, numbers, str(numbers.shape))
     shape = f"({', '.join(map(str, ['?' if total is None else total, *numbers.shape[1:]]))})"
     return Panel(path, numbers, shape, f"the first {len(numbers):,} rows")
 
 
-def _of_sparse(matrix: Any, path: str) -> Panel | None:
+def _sparse_panel(matrix: Any, path: str) -> Panel | None:
     if matrix.ndim != 2 or 0 in matrix.shape:
         return None
     cells = matrix.tocoo()
@@ -103,7 +105,7 @@ def _of_sparse(matrix: Any, path: str) -> Panel | None:
 
 
 def _shape_of(item: Any) -> tuple[int, ...] | None:
-    """None unless it is a number, an array of numbers or a flat list of them."""
+    """The shape of a number, an array of numbers or a flat list of them. Otherwise None."""
     if isinstance(item, np.ndarray | np.generic):
         return item.shape if _is_numeric(item.dtype) else None
     if isinstance(item, _LISTS):
@@ -131,7 +133,7 @@ def _fields(value: Any) -> dict[Any, Any] | None:
 
 
 def _parts(value: Any) -> Iterator[tuple[Any, Any]]:
-    """Of records, a column for each field."""
+    """The keys and values inside a value. A list of records gives a column for each field."""
     if isinstance(value, StoredArray) and value.dtype.names:
         value = value.loaded(MOST_RECORDS)
     if isinstance(value, np.ndarray):

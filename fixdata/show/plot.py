@@ -14,7 +14,7 @@ from fixdata.migrate.rebuild.numpy.arrays import Array
 from fixdata.show.panels import MOST_IMAGES, Panel
 
 # Titles come from the file, and `$...$` in them is not a formula.
-_TEXT_IS_TEXT = {
+_NO_FORMULAS = {
     "text.parse_math": False,
     "text.usetex": False,
     "axes.formatter.use_mathtext": False,
@@ -39,7 +39,7 @@ def draw(panels: list[Panel], title: str, file: IO[bytes]) -> None:
     rows = math.ceil(len(panels) / columns)
     size = (8, 6) if len(panels) == 1 else (5 * columns, 4 * rows)
     # matplotlib warns of each letter that its font lacks.
-    with matplotlib.rc_context(_TEXT_IS_TEXT), warnings.catch_warnings(action="ignore"):
+    with matplotlib.rc_context(_NO_FORMULAS), warnings.catch_warnings(action="ignore"):
         figure = Figure(size, dpi=110, layout="constrained")
         figure.suptitle(shortened(visible(title), 70))
         try:
@@ -51,17 +51,17 @@ def draw(panels: list[Panel], title: str, file: IO[bytes]) -> None:
 
 
 def _draw_panel(axes: Any, panel: Panel) -> None:
-    numbers, part = _real(panel.numbers), panel.part
+    numbers, part = _drawable(panel.numbers), panel.part
     if numbers.ndim == 1:
-        _column(axes, numbers)
+        _draw_column(axes, numbers)
     elif numbers.ndim == 2:
         aspect = "equal" if max(numbers.shape) <= 2 * min(numbers.shape) else "auto"
         axes.figure.colorbar(axes.imshow(numbers, aspect=aspect), ax=axes)
         axes.locator_params(integer=True)
     else:
-        images = _images(numbers)
+        images = _as_images(numbers)
         part = f"the first {MOST_IMAGES} images" if len(images) > MOST_IMAGES else part
-        is_bytes = panel.numbers.dtype == np.uint8 and numbers.max() > 31  # below that: labels
+        is_bytes = panel.numbers.dtype == np.uint8 and numbers.max() > 31  # less: class labels
         axes.imshow(_grid(images[:MOST_IMAGES], is_bytes), interpolation="nearest")
         axes.set_axis_off()
     dtype = panel.numbers.dtype
@@ -70,15 +70,15 @@ def _draw_panel(axes: Any, panel: Panel) -> None:
     axes.set_title("\n".join(filter(None, lines)), fontsize="medium")
 
 
-def _real(numbers: Array) -> Array:
-    """Floats, with NaN for what cannot be drawn, and without axes of length 1."""
+def _drawable(numbers: Array) -> Array:
+    """Converts to floats, with NaN for what cannot be drawn, and drops axes of length 1."""
     real = (np.abs(numbers) if numbers.dtype.kind == "c" else numbers).astype(float)
     real = np.asarray(np.ma.filled(real, np.nan)).squeeze()
     return np.atleast_1d(np.where(np.abs(real) <= _LARGEST, real, np.nan))
 
 
-def _column(axes: Any, numbers: Array) -> None:
-    """A line where order matters: where each value is like the one before it."""
+def _draw_column(axes: Any, numbers: Array) -> None:
+    """Draws a line if the values are few or each is near the one before; else a histogram."""
     known = numbers[~np.isnan(numbers)]
     if len(known) <= _SHORT_COLUMN or not np.corrcoef(known[1:], known[:-1])[0, 1] < 0.5:
         axes.plot(numbers, marker="." if len(known) <= _SHORT_COLUMN else "", linewidth=1)
@@ -90,8 +90,8 @@ def _column(axes: Any, numbers: Array) -> None:
     axes.set(xlabel="value", ylabel="count")
 
 
-def _images(numbers: Array) -> Array:
-    """As (images, height, width, channels)."""
+def _as_images(numbers: Array) -> Array:
+    """Reshapes the numbers to (images, height, width, channels)."""
     if numbers.shape[-1] in _CHANNELS:
         return numbers.reshape(-1, *numbers.shape[-3:])
     if numbers.shape[-3] == 3:
@@ -100,7 +100,7 @@ def _images(numbers: Array) -> Array:
 
 
 def _grid(images: Array, is_bytes: bool) -> Array:
-    """One RGB picture. All images share a scale, so that they can be compared."""
+    """Tiles the images into one RGB picture, on one scale so that they can be compared."""
     images = images[..., :3]
     low, high = (0, 255) if is_bytes else (np.nanmin(images), np.nanmax(images))
     scaled = np.nan_to_num((images - low) / (high - low or 1))

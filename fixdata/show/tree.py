@@ -1,4 +1,4 @@
-"""A value as a rich tree that stays short, however large the value is."""
+"""Lays a value out as a tree for the terminal, which stays short however large the value is."""
 
 from __future__ import annotations
 
@@ -12,25 +12,25 @@ from rich.text import Text
 from rich.tree import Tree
 
 from fixdata.core.words import child_path, shortened, visible
-from fixdata.show.values import Look, key_label, look_at, scalar_text
+from fixdata.show.values import Description, describe, key_label, scalar_text
 
-ITEMS = 5
-_NAMES = 30
-_VALUES = 8
-_LINES = 60
+ITEMS = 5  # shown of each list, unless --limit is given
+_FIELDS = 30  # shown of each dict, object or table
+_VALUES_IN_A_LINE = 8
+_MOST_LINES = 60
 _LINES_PER_ITEM = 20  # with --limit
 _DEEPEST = 8
 
 
 @dataclass
 class _Line:
-    """On a narrow terminal the first values give way; the name, dtype and shape never do."""
+    """A node's text. A narrow terminal cuts `values` short, and wraps `head` (name and type)."""
 
     head: Text
     values: str = ""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        line, tail = self.head.copy(), plain(self.values)
+        line, tail = self.head.copy(), _text(self.values)
         room = options.max_width - line.cell_len - 2
         if tail.cell_len > room:
             tail.truncate(max(0, room - 3))
@@ -43,67 +43,48 @@ class _Line:
             yield wrapped
 
 
-@dataclass(frozen=True)
-class _Branch:
-    node: Tree
-    line: _Line
-    look: Look
-    path: str
-    depth: int
-
-
-def plain(text: str, style: str = "") -> Text:
+def _text(text: str, style: str = "") -> Text:
     return Text(visible(text), style)
 
 
 def tree_of(value: Any, path: str, limit: int | None) -> Tree:
-    """Opens the outer levels first, for as long as there are lines to spare."""
-    grower = _Grower(limit)
-    root = grower.node(path or None, value, path, 0)
-    grower.grow()
-    return root
+    """Expands the value breadth first, until the tree has used up its lines."""
+    unexpanded: deque[tuple[Tree, _Line, Description, str, int]] = deque()
+    seen: dict[int, tuple[Any, str]] = {}  # holds each value, so that its id is not reused
 
-
-class _Grower:
-    def __init__(self, limit: int | None) -> None:
-        self._limit = limit
-        self._lines_left = max(_LINES, _LINES_PER_ITEM * (limit or 0))
-        self._waiting: deque[_Branch] = deque()
-        self._seen: dict[int, tuple[Any, str]] = {}  # holds each value, so its id stays its own
-
-    def node(self, label: str | None, value: Any, path: str, depth: int) -> Tree:
-        line = _Line(Text() if label is None else Text.assemble(plain(label, "bold"), ": "))
+    def node_for(label: str | None, value: Any, path: str, depth: int) -> Tree:
+        line = _Line(Text() if label is None else Text.assemble(_text(label, "bold"), ": "))
         node = Tree(line, guide_style="dim")
         if (text := scalar_text(value)) is not None:
-            line.head.append(plain(text))
+            line.head.append(_text(text))
             return node
-        look = look_at(value, self._limit or _VALUES, is_root=depth == 0)
-        line.head.append(plain(look.kind, "cyan"))
-        if id(value) in self._seen and (look.count or not isinstance(value, tuple | frozenset)):
-            first = shortened(self._seen[id(value)][1]) or "the whole value"
-            line.head.append(plain(f", the same object as {first}"))
+        about = describe(value, limit or _VALUES_IN_A_LINE, is_root=depth == 0)
+        line.head.append(_text(about.kind, "cyan"))
+        if id(value) in seen and (about.count or not isinstance(value, tuple | frozenset)):
+            first = shortened(seen[id(value)][1]) or "the whole value"
+            line.head.append(_text(f", the same object as {first}"))
             return node
-        self._seen[id(value)] = value, path
-        line.values = look.values
-        if look.count != 0:
-            self._waiting.append(_Branch(node, line, look, path, depth))
+        seen[id(value)] = value, path
+        line.values = about.values
+        if about.count != 0:
+            unexpanded.append((node, line, about, path, depth))
         return node
 
-    def grow(self) -> None:
-        while self._waiting:
-            branch = self._waiting.popleft()
-            look = branch.look
-            parts = list(islice(look.parts, self._limit or (_NAMES if look.is_named else ITEMS)))
-            has_more = look.count is None or look.count > len(parts)
-            if len(parts) + has_more > self._lines_left or branch.depth >= _DEEPEST:
-                names = [key_label(key) for key, _ in parts] if look.is_named else []
-                branch.line.values = ", ".join([*names, "..."] if has_more or not names else names)
-                continue
-            self._lines_left -= len(parts) + has_more
-            for key, part in parts:
-                label = key_label(key)
-                child = self.node(label, part, child_path(branch.path, label), branch.depth + 1)
-                branch.node.children.append(child)
-            if has_more:
-                rest = "" if look.count is None else f" {look.count - len(parts):,} more"
-                branch.node.add(Text(f"...{rest}", "dim"))
+    root = node_for(path or None, value, path, 0)
+    lines_left = max(_MOST_LINES, _LINES_PER_ITEM * (limit or 0))
+    while unexpanded:
+        node, line, about, path, depth = unexpanded.popleft()
+        parts = list(islice(about.parts, limit or (_FIELDS if about.is_named else ITEMS)))
+        has_more = about.count is None or about.count > len(parts)
+        if len(parts) + has_more > lines_left or depth >= _DEEPEST:
+            names = [key_label(key) for key, _ in parts] if about.is_named else []
+            line.values = ", ".join([*names, "..."] if has_more or not names else names)
+            continue
+        lines_left -= len(parts) + has_more
+        for key, part in parts:
+            label = key_label(key)
+            node.children.append(node_for(label, part, child_path(path, label), depth + 1))
+        if has_more:
+            rest = "" if about.count is None else f" {about.count - len(parts):,} more"
+            node.add(Text(f"...{rest}", "dim"))
+    return root
