@@ -11,8 +11,8 @@ from fixdata.batch import naming
 from fixdata.core.output import Guard
 from fixdata.core.report import Report
 from fixdata.jobs import job
-from fixdata.jobs.job import ReportDraft, Settings, Task
-from fixdata.jobs.settings import limits_from, reading_from, writing_from
+from fixdata.jobs.job import ReportDraft, Task
+from fixdata.jobs.settings import Settings, limits_from, reading_from, writing_from
 from fixdata.migrate.options import Pairs
 from fixdata.repair.result import RepairOptions
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from fixdata.core.source import Source
 
 _PLAIN = re.compile(r"[<>|=]?([biufcmMOSUVa])([0-9]{0,10})(\[[0-9]*[a-zA-Z]+\])?")
 _NUMBERS = {"i": "int", "u": "uint", "f": "float", "c": "complex"}
@@ -17,6 +19,15 @@ class Dtype(NamedTuple):
     name: str
     itemsize: int
     has_objects: bool = False
+
+
+class StoredArray(NamedTuple):
+    """An array of plain numbers, as it lies in its file."""
+
+    dtype: Any  # a name such as `bfloat16`, or the `descr` of an npy header
+    shape: tuple[int, ...]
+    data: Source
+    fortran: bool = False
 
 
 def plain_dtype(code: str) -> Dtype | None:
@@ -42,6 +53,8 @@ def is_shape(value: object) -> bool:
 
 @dataclass(frozen=True)
 class ArrayLayout:
+    """How an array's items are arranged in its bytes."""
+
     dtype: Dtype
     shape: tuple[int, ...]
     fortran: bool

@@ -1,105 +1,31 @@
 """npy files: a header and an array's bytes, once or several times in a row.
 
-Reference: numpy's lib/_format_impl.py.
+An array of Python objects has a pickle in place of those bytes.
 """
 
 from __future__ import annotations
 
 import re
-import warnings
 from array import array
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from fixdata.core.limits import check_header
+from fixdata.core.commands import migrate_command
+from fixdata.core.limits import NUMPY_MAX_HEADER
 from fixdata.core.report import Gap
 from fixdata.core.source import Source
 from fixdata.core.words import counted
-from fixdata.formats import signatures
-from fixdata.formats.dtypes import ArrayLayout, Dtype, is_shape, plain_dtype
-from fixdata.formats.runs import LONG_ZERO_RUN, ZEROS, Row
+from fixdata.formats.dtypes import StoredArray
+from fixdata.formats.layout import LARGE_FILE, Layout
+from fixdata.formats.npy_header import MAGIC, Header, HeaderError, read_header
+from fixdata.formats.runs import LONG_ZERO_RUN, ZEROS, Runs, trailing_zeros_warning
+from fixdata.formats.snippet import FileToLoad
 
 if TYPE_CHECKING:
     from fixdata.formats.pickles.stream import Pickles
 
-MAGIC = signatures.NPY
-_NUMPY_INTEGER = re.compile(r"\b(?:np|numpy)\.u?int\d*\((\d+)\)")
-_SHAPE = re.compile(r"'shape': *\(.*\)", re.DOTALL)
 _OTHER_DATA = re.compile(rb"\x80[\x02-\x05]|PK\x03\x04|[\t\r\n -~]*\Z")
-
-
-class HeaderError(ValueError):
-    def __init__(self, reason: str, cut: bool = False) -> None:
-        super().__init__(reason)
-        self.reason, self.cut = reason, cut
-
-
-class Header(NamedTuple):
-    start: int
-    data_start: int
-    descr: Any
-    layout: ArrayLayout
-    has_numpy_integers: bool  # np.int64(3) in the shape, which np.load rejects
-
-    @property
-    def data_end(self) -> int:
-        return self.data_start + self.layout.nbytes
-
-
-def read_header(source: Source, start: int) -> Header:
-    from ast import literal_eval
-
-    head = source.read(start, 12)
-    if not MAGIC.startswith(head[:6]):
-        raise HeaderError("bytes that are not an array")
-    width = 2 if head[6:7] == b"\x01" else 4
-    if len(head) < 8 + width:
-        raise HeaderError("an array's header is cut short", cut=True)
-    if head[6] not in (1, 2, 3):
-        raise HeaderError(f"there is no npy version {head[6]}")
-    length = int.from_bytes(head[8 : 8 + width], "little")
-    data_start = start + 8 + width + length
-    if data_start > source.size:
-        raise HeaderError("an array's header is cut short", cut=True)
-    check_header(length)
-    raw = source.read(data_start - length, length)
-    if not raw.endswith(b"\n"):
-        raise HeaderError("an array's header does not end where it says")
-    try:
-        text = raw.decode("utf-8" if head[6] == 3 else "latin1")
-        plain = _SHAPE.sub(lambda shape: _plain_integers(shape[0]), text, count=1)
-        with warnings.catch_warnings(action="ignore"):
-            fields = literal_eval(plain)
-        descr, fortran, shape = fields["descr"], fields["fortran_order"], fields["shape"]
-        dtype = (isinstance(descr, str) and plain_dtype(descr)) or _structured(descr)
-    except (ValueError, SyntaxError, TypeError, LookupError, RecursionError, MemoryError) as error:
-        raise HeaderError("an array's header cannot be read") from error
-    if not is_shape(shape) or type(fortran) is not bool or len(fields) != 3:
-        raise HeaderError("an array's header cannot be read")
-    has_numpy_integers = _NUMPY_INTEGER.search(text[text.rfind("'shape'") :]) is not None
-    return Header(start, data_start, descr, ArrayLayout(dtype, shape, fortran), has_numpy_integers)
-
-
-def _plain_integers(shape: str) -> str:
-    return re.sub(r"(?<=\d)L", "", _NUMPY_INTEGER.sub(r"\1", shape))
-
-
-def _structured(descr: Any) -> Dtype:
-    from numpy.lib.format import descr_to_dtype
-
-    dtype = descr_to_dtype(descr)
-    return Dtype("structured" if dtype.names else dtype.name, dtype.itemsize, dtype.hasobject)
-
-
-def header_bytes(descr: Any, layout: ArrayLayout) -> bytes:
-    """In the oldest version that can hold it, as numpy chooses."""
-    text = repr({"descr": descr, "fortran_order": layout.fortran, "shape": layout.shape})
-    is_latin1 = all(ord(character) < 256 for character in text)
-    body = text.encode("latin1" if is_latin1 else "utf-8")
-    version = 3 if not is_latin1 else 1 if len(body) < 65_000 else 2
-    width = 2 if version == 1 else 4
-    body += b" " * (-(8 + width + len(body) + 1) % 64) + b"\n"
-    return MAGIC + bytes([version, 0]) + len(body).to_bytes(width, "little") + body
 
 
 class Flawed(NamedTuple):
@@ -111,14 +37,82 @@ class Flawed(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class Arrays(Row):
-    source: Source
+class ForNumpyLoad(Layout):
+    """What npy and npz files have in common: the options that numpy.load needs for them."""
+
+    has_objects: bool = False
+    longest_header: int = 0
+
+    def advice(self, path: str) -> Iterator[str]:
+        if self.globals:
+            yield (
+                "It holds Python objects, so numpy.load needs allow_pickle=True, which can run "
+                f"code. For a file that does not, run: {migrate_command(path, '.npz')}"
+            )
+        if self.longest_header > NUMPY_MAX_HEADER:
+            yield "Its header is longer than numpy.load accepts without max_header_size."
+
+    def lines_around(self, file: FileToLoad, template: str, must_open: bool = False) -> str | None:
+        """`template` has `{}` where the call to numpy.load belongs."""
+        if self.has_str2:
+            return None
+        options = ", allow_pickle=True" if self.has_objects else ""
+        if self.longest_header > NUMPY_MAX_HEADER:
+            options += f", max_header_size={self.longest_header}"
+        if file.codec or must_open:
+            return file.opened("numpy", template.format(f"numpy.load(file{options})"))
+        return "import numpy\n" + template.format(f"numpy.load({file.path}{options})")
+
+
+@dataclass(kw_only=True)
+class Arrays(Runs, ForNumpyLoad):
+    format: str = "npy"
     first: Header | None = None
-    starts: array[int] = field(default_factory=lambda: array("q"))
+    starts: array[int] = field(default_factory=lambda: array("q"))  # of the whole arrays
     flawed: list[Flawed] = field(default_factory=list)
     objects: Pickles | None = None  # the pickle of the first array of objects
-    globals: set[tuple[str, str]] = field(default_factory=set)
-    longest_header: int = 0
+
+    def summary(self, is_whole: bool) -> str:
+        if self.first is None:
+            return "no readable header"
+        first = str(self.first.layout)
+        walk = self.objects.first if self.objects else None
+        if walk is not None and self.first.layout.shape == ():
+            from fixdata.formats.pickles.summary import of_wrapped_object
+
+            if held := of_wrapped_object(walk):
+                first += f" that holds a {held}"
+        return first if self.count < 2 else f"{self.count:,} arrays in a row; the first: {first}"
+
+    def advice(self, path: str) -> Iterator[str]:
+        if self.count > 1:
+            yield f"The file holds {self.count:,} arrays in a row; numpy.load gives the first."
+        yield from super().advice(path)
+
+    def doubts(self, path: str) -> Iterator[str]:
+        warning, header = trailing_zeros_warning(self.source), self.first
+        if warning and (header is None or self.count > 1 or header.layout.outer_axis):
+            yield warning
+        elif warning and header:
+            rows = header.layout.rows_in(self.source.zeros_start() - header.data_start)
+            if rows:  # an array that is zero from its first row was most likely meant to be
+                select = migrate_command(path, ".npy", "--select", f":{rows}")
+                yield f"{warning} To keep the rows before them, run: {select}"
+
+    def stock_lines(self, file: FileToLoad) -> str | None:
+        if self.count > 1:
+            return self.lines_around(file, f"data = [{{}} for _ in range({self.count})]", True)
+        return self.lines_around(file, "data = {}")
+
+    def stored_arrays(self) -> StoredArray | None:
+        is_one = self.count == 1 and not self.has_objects
+        return self.first.stored_in(self.source) if self.first and is_one else None
+
+    def skim(self, whole: Source, is_compressed: bool) -> Arrays | None:
+        first = self.first
+        if not is_compressed or not first or self.has_objects or first.data_end <= LARGE_FILE:
+            return None
+        return Arrays(source=whole, first=first, count=1, longest_header=self.longest_header)
 
 
 def survey(source: Source) -> Arrays:
@@ -159,9 +153,9 @@ def _objects(found: Arrays, header: Header) -> int:
     from fixdata.formats.pickles import stream
 
     source = found.source
-    pickles = stream.survey(source.slice(header.data_start, source.size), most=1, resume=False)
-    found.objects = found.objects or pickles
-    found.globals.update(pickles.globals)
+    pickles = stream.one_pickle(source.slice(header.data_start, source.size))
+    found.objects, found.has_objects = found.objects or pickles, True
+    found.add_pickles(pickles)
     if pickles.first is not None:
         return _keep(found, header, header.data_start + pickles.first.position)
     found.flawed.append(Flawed(header, 0, pickles))

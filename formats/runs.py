@@ -1,36 +1,39 @@
-"""A file that is a row of items, as runs of whole items and the gaps between them."""
+"""The layout of a file that is a series of items: runs of whole ones, with gaps between them."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from fixdata.core.report import Gap
+from fixdata.core.source import Source
+from fixdata.formats.layout import Layout
 
 ZEROS = "a run of zeros"
 # Data ends in a few zeros often enough. This many are taken for a power cut's.
 LONG_ZERO_RUN = 64
+_SUSPICIOUS_ZEROS = 4096
 
 
 @dataclass
 class Run:
+    """`count` whole items, one straight after the other."""
+
     start: int
     end: int
     count: int
 
 
 @dataclass(kw_only=True)
-class Row:
+class Runs(Layout):
     """Every byte is in exactly one run or gap."""
 
     runs: list[Run] = field(default_factory=list)
-    gaps: list[Gap] = field(default_factory=list)
-    cut: bool = False  # the last gap is where the writing stopped
-    count: int = 0  # of the items in all runs
+    count: int = 0
 
     @property
     def state(self) -> str:
         if not self.gaps:
             return "intact"
+        # Here `cut` speaks of the last gap alone.
         return "truncated" if self.cut and len(self.gaps) == 1 else "corrupt"
 
     def add(self, start: int, end: int, count: int = 1) -> None:
@@ -41,5 +44,13 @@ class Row:
         elif count:
             self.runs.append(Run(start, end, count))
 
-    def before_damage(self) -> list[Run]:
-        return [run for run in self.runs[:1] if not self.gaps or run.start < self.gaps[0].start]
+
+def trailing_zeros_warning(source: Source) -> str | None:
+    """Where data comes last and has no checksum, a power cut looks like data that is zero."""
+    zeros = source.size - source.zeros_start()
+    if zeros < _SUSPICIOUS_ZEROS:
+        return None
+    return (
+        f"The last {zeros:,} bytes are zeros. If the data should not end so, "
+        "the writing was interrupted; the format has no checksum that could tell."
+    )

@@ -1,5 +1,7 @@
 """safetensors files: a u64 length, that much JSON, and the tensors' bytes.
 
+    <length> {"bias": {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}} <data>
+
 Reference: the format section of the safetensors project's README.
 """
 
@@ -7,10 +9,12 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 
 from fixdata.core.errors import DamagedError, InputError
 from fixdata.core.source import Source
-from fixdata.formats.dtypes import is_shape
+from fixdata.formats.dtypes import StoredArray, is_shape
+from fixdata.formats.layout import Unchecked
 
 METADATA = "__metadata__"
 DTYPES = {
@@ -27,15 +31,30 @@ CODES = {name: code for code, name in DTYPES.items()}
 _LONGEST_HEADER = 100_000_000  # the format's own limit
 
 
-@dataclass(frozen=True)
-class Stored:
-    dtype: str
-    shape: tuple[int, ...]
-    data: Source
+@dataclass(kw_only=True)
+class Tensors(Unchecked):
+    """The header is read, and any damage shows, only when the tensors are asked for."""
+
+    format: str = "safetensors"
+    description: str = "safetensors weights"
+    is_loadable: bool = True
+
+    @cached_property
+    def _contents(self) -> tuple[dict[str, StoredArray], dict[str, str]]:
+        return _read(self.source)
+
+    def stored_arrays(self) -> dict[str, StoredArray]:
+        return self._contents[0]
+
+    def metadata(self) -> dict[str, str]:
+        return self._contents[1]
 
 
-def read(source: Source) -> tuple[dict[str, Stored], dict[str, str]]:
-    """The tensors, and the metadata."""
+def survey(source: Source) -> Tensors:
+    return Tensors(source=source)
+
+
+def _read(source: Source) -> tuple[dict[str, StoredArray], dict[str, str]]:
     start = 8 + int.from_bytes(source.read(0, 8), "little")
     if start > min(source.size, _LONGEST_HEADER):
         raise DamagedError("The safetensors header is cut short.")
@@ -54,7 +73,7 @@ def read(source: Source) -> tuple[dict[str, Stored], dict[str, str]]:
                     f"{name} has the dtype {entry['dtype']}, which fixdata cannot read."
                 )
             data, position = source.slice(start + first, start + last), last
-            tensors[name] = Stored(DTYPES[entry["dtype"]], tuple(entry["shape"]), data)
+            tensors[name] = StoredArray(DTYPES[entry["dtype"]], tuple(entry["shape"]), data)
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise DamagedError(f"The safetensors header cannot be read: {error}.") from error
     return {name: tensors[name] for name in header}, metadata

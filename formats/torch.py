@@ -1,23 +1,30 @@
 """torch checkpoints: a pickle, and the storages that its persistent ids name.
 
+A storage is the flat data behind one or more tensors. Since torch 1.6 a checkpoint is a zip of
+`FOLDER/data.pkl` and `FOLDER/data/KEY`. The legacy layout is five pickles (a magic number, a
+version, facts on the machine, the value, the storages' keys), then each storage behind its length.
 Reference: PyTorch's torch/serialization.py and caffe2/serialize/inline_container.cc.
 """
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from typing import Any
 
 from fixdata.core.errors import InputError
 from fixdata.core.report import Gap
 from fixdata.core.source import Memory, Source
 from fixdata.core.words import counted
-from fixdata.formats.archives.zip_reader import Archive, Member
-from fixdata.formats.pickles import stream
+from fixdata.formats.archives.archive import Archive, Member
+from fixdata.formats.layout import Layout
+from fixdata.formats.pickles import stream, summary
 from fixdata.formats.pickles.decode import Builder, Decoder
 from fixdata.formats.pickles.values import Global, PersistentId
-from fixdata.formats.runs import LONG_ZERO_RUN
+from fixdata.formats.runs import LONG_ZERO_RUN, trailing_zeros_warning
+from fixdata.formats.snippet import FileToLoad
 
 # Storage classes, with their dtype's name and size. An untyped storage counts bytes.
 ELEMENTS = {
@@ -40,6 +47,8 @@ ELEMENTS = {
     "QUInt2x4Storage": ("uint8", 1),
     "UntypedStorage": ("uint8", 1),
 }
+# With the storage classes, this is what torch.load(weights_only=True) is sure to accept.
+_WEIGHTS = ("torch._utils.", "collections.OrderedDict", "torch.Size", "torch.device")
 
 
 @dataclass(frozen=True)
@@ -74,24 +83,47 @@ def storage_of(key: Any) -> Storage | None:
     return Storage(text(name), *ELEMENTS[kind.qualname], count, text(device), view[1])
 
 
-@dataclass
-class Checkpoint:
-    source: Source
-    pickles: stream.Pickles  # the value
+@dataclass(kw_only=True)
+class Checkpoint(Layout):
+    format: str = "torch"
+    pickles: stream.Pickles = field(init=False)  # the value
     archive: Archive | None = None  # None in the legacy layout
     folder: str = ""
     whole: list[Member] = field(default_factory=list)
     preamble_end: int = 0  # the legacy layout's three pickles before the value
     storages: dict[str, Storage] = field(default_factory=dict)
     data: dict[str, Source] = field(default_factory=dict)  # of the storages that are whole
-    gaps: list[Gap] = field(default_factory=list)
     cut: bool = True
     is_script: bool = False
     is_big_endian: bool = False
 
-    @property
-    def state(self) -> str:
-        return "intact" if not self.gaps else "truncated" if self.cut else "corrupt"
+    def summary(self, is_whole: bool) -> str:
+        kind = "TorchScript model" if self.is_script else summary.of_pickles(self.pickles)
+        return f"{kind}; {counted(len(self.storages), 'tensor storage')}"
+
+    def advice(self, path: str) -> Iterator[str]:
+        if self.is_script:
+            yield "This is a TorchScript model, which holds code. torch.jit.load opens it."
+        if any(storage.device != "cpu" for storage in self.storages.values()):
+            yield "Its tensors are for a GPU. Without one, torch.load needs map_location='cpu'."
+
+    def doubts(self, path: str) -> Iterator[str]:
+        if self.archive is None and (warning := trailing_zeros_warning(self.source)):
+            yield warning
+
+    def stock_lines(self, file: FileToLoad) -> str | None:
+        """Only where torch's own restricted loader will do."""
+        names = map(".".join, self.globals)
+        are_weights = all(name.startswith(_WEIGHTS) or name.endswith("Storage") for name in names)
+        if file.codec or self.pickles.protocol != 2 or not are_weights or not find_spec("torch"):
+            return None
+        return (
+            f"import torch\ndata = torch.load({file.path}, map_location='cpu', weights_only=True)"
+        )
+
+    def set_value(self, pickles: stream.Pickles) -> None:
+        self.pickles, self.storages = pickles, storages_named_in(pickles)
+        self.add_pickles(pickles)
 
 
 class _StorageLister(Builder):
@@ -111,43 +143,28 @@ def storages_named_in(pickles: stream.Pickles) -> dict[str, Storage]:
     return lister.storages
 
 
-def _one_pickle(source: Source, start: int = 0) -> stream.Pickles:
-    return stream.survey(source, start, most=1, resume=False)
-
-
-def folder_of(archive: Archive) -> str | None:
-    """The folder that holds the checkpoint, if this zip is one."""
-    names = [member.name for member in archive.members]
+def survey_archive(archive: Archive) -> Checkpoint | None:
+    names, size = [member.name for member in archive.members], archive.source.size
     folder = names[0].partition("/")[0] + "/" if names else ""
     has_storages = any(re.fullmatch(re.escape(folder) + r"data/\d+", name) for name in names)
-    return folder if folder + "data.pkl" in names or (has_storages and archive.gaps) else None
-
-
-def survey_zip(archive: Archive, folder: str) -> Checkpoint:
-    size = archive.source.size
-    found = Checkpoint(archive.source, _one_pickle(Memory(b"")), archive, folder)
-    found.gaps = list(archive.gaps)
-    found.cut = all(gap.end == size for gap in archive.gaps)
+    if folder + "data.pkl" not in names and not (has_storages and archive.gaps):
+        return None
+    # torch can be told not to compute CRCs, and then writes zeros.
+    archive.members = [one if one.crc else replace(one, crc=None) for one in archive.members]
+    found = Checkpoint(source=archive.source, archive=archive, folder=folder)
     contents: dict[str, Source] = {}
-    members: dict[str, Member] = {}
-    for listed in archive.members:
-        # torch can be told not to compute CRCs, and then writes zeros.
-        member, data = archive.checked(listed if listed.crc else replace(listed, crc=None))
+    for member, unpacked in archive.check(found, folder):
         name = member.name.removeprefix(folder)
-        if data is None:
-            found.gaps.append(Gap(member.start, member.end, f"{name} fails its CRC"))
-            found.cut = False
-            continue
-        contents[name], members[name] = data, member
+        contents[name] = unpacked
         if member.cut:
             found.gaps.append(Gap(member.start, member.end, f"{name} is cut short"))
         elif not name.startswith("data/"):
             found.whole.append(member)
 
     found.is_script = "constants.pkl" in contents or any(n.startswith("code/") for n in contents)
+    found.is_loadable = not found.is_script  # its code is its content
     found.is_big_endian = "byteorder" in contents and contents["byteorder"].read(0, 3) == b"big"
-    found.pickles = _one_pickle(contents.get("data.pkl", Memory(b"")))
-    found.storages = storages_named_in(found.pickles)
+    found.set_value(stream.one_pickle(contents.get("data.pkl", Memory(b""))))
     for key, storage in found.storages.items():
         data = contents.get(f"data/{key}")
         if data is not None and data.size >= storage.nbytes:
@@ -160,17 +177,17 @@ def survey_zip(archive: Archive, folder: str) -> Checkpoint:
             found.gaps.append(Gap(size, size, f"the zip lacks {counted(missing, 'storage')}"))
         elif not contents.keys() & {"version", ".data/version"}:
             found.gaps.append(Gap(size, size, "the zip lacks its version record"))
-    found.gaps.sort(key=lambda gap: gap.start)
     return found
 
 
-def survey_legacy(source: Source) -> Checkpoint:
+def survey(source: Source) -> Checkpoint:
+    """For the legacy layout."""
     preamble = stream.survey(source, most=3, resume=False)
     start = preamble.runs[0].end if preamble.count == 3 else source.size
-    found = Checkpoint(source, _one_pickle(source, start), preamble_end=start)
+    found = Checkpoint(source=source, preamble_end=start)
+    found.set_value(stream.one_pickle(source, start))
     value = found.pickles.first
-    listing = _one_pickle(source, value.position if value else source.size)
-    found.storages = storages_named_in(found.pickles)
+    listing = stream.one_pickle(source, value.position if value else source.size)
     if listing.first is None:
         broken = next((part for part in (preamble, found.pickles, listing) if part.gaps), None)
         end = source.size

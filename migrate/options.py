@@ -6,35 +6,18 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from fixdata.core.compression import CODECS
+from fixdata.core.compression import CODECS, Codec
 from fixdata.core.errors import UsageError
+from fixdata.formats import registry
+from fixdata.migrate.writers.table import TARGETS, Target
 
-EXTENSIONS = {
-    "pickle": ".pkl",
-    "pickle-stream": ".pkl",
-    "joblib": ".joblib",
-    "npy": ".npy",
-    "npz": ".npz",
-    "safetensors": ".safetensors",
-    "tfrecord": ".tfrecord",
-    "parquet": ".parquet",
-    "jsonl": ".jsonl",
-}
-PICKLE_TARGETS = ("pickle", "pickle-stream", "joblib")
-# The codecs that each target's own reader can open, where that is not all of them.
-_CODECS_OF = {
-    "joblib": ("zlib", "gzip", "bz2", "xz", "lzma", "lz4"),
-    "npz": ("zlib", "gzip"),
-    "safetensors": (),
-    "tfrecord": ("zlib", "gzip"),
-    "parquet": ("gzip", "lz4", "zstd"),
-}
-COMPRESSED_INSIDE = ("npz", "parquet")
 Pairs = Mapping[str, str] | Iterable[str] | str
 
 
 @dataclass(frozen=True)
 class Reading:
+    """The options that say how inputs are read."""
+
     salvage: bool = False
     select: str | None = None
     encoding: str | None = None
@@ -43,6 +26,7 @@ class Reading:
     # For values handed to a caller: arrays are writable, and tensors are plain arrays.
     for_caller: bool = False
     as_stream: bool = False  # even if there is one pickle, it is one of several
+    peek: bool = False  # the arrays of a large file stay in it, to be read only where looked at
 
     def __post_init__(self) -> None:
         if self.encoding not in (None, "bytes"):
@@ -63,6 +47,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class Writing:
+    """The options that say how outputs are written."""
+
     to: str
     protocol: int | None = None
     compress: str | None = None
@@ -70,21 +56,31 @@ class Writing:
     allow_lossy: bool = False
 
     def __post_init__(self) -> None:
-        if self.to not in EXTENSIONS:
-            raise UsageError(f"--to must be one of {', '.join(EXTENSIONS)}; not {self.to}.")
-        if self.protocol is not None and self.to not in PICKLE_TARGETS:
+        if self.to not in TARGETS:
+            raise UsageError(f"--to must be one of {', '.join(TARGETS)}; not {self.to}.")
+        if self.protocol is not None and not self.target.is_pickle:
             raise UsageError(f"--protocol is for pickles, and {self.to} has none.")
         if self.protocol not in (None, *range(6)):
             raise UsageError("--protocol must be from 0 to 5.")
-        allowed = _CODECS_OF.get(self.to, tuple(CODECS))
+        allowed = self.target.codecs
         if self.compress is not None and self.compress not in allowed:
             choice = f"Choose from {', '.join(allowed)}." if allowed else "It has no compression."
             raise UsageError(f"A reader of {self.to} cannot open {self.compress}. {choice}")
 
     @property
+    def target(self) -> Target:
+        return TARGETS[self.to]
+
+    @property
+    def wrapping(self) -> Codec | None:
+        """The codec that the whole file goes through."""
+        return None if self.target.compresses_inside else CODECS.get(self.compress or "")
+
+    @property
     def extension(self) -> str:
-        is_wrapped = self.compress and self.to not in (*COMPRESSED_INSIDE, "joblib")
-        return EXTENSIONS[self.to] + (CODECS[self.compress or ""].extension if is_wrapped else "")
+        if self.wrapping is None or registry.named(self.target.format).detects_codec:
+            return self.target.extension
+        return self.target.extension + self.wrapping.extension
 
 
 def parse_pairs(given: Pairs | None, flag: str, form: str) -> dict[str, str]:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from fixdata.core import extensions
 from fixdata.core.errors import InputError
 from fixdata.core.filesystem import is_file, open_source
-from fixdata.formats import extensions
 from fixdata.migrate.columns.leaves import Header
 
 VERSION = 1

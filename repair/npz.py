@@ -8,28 +8,29 @@ from fixdata.core.errors import DamagedError
 from fixdata.core.words import listed
 from fixdata.formats import npy, npz
 from fixdata.formats.archives.zip_writer import archive_of, new_member
+from fixdata.repair.npy import repair as repair_arrays
 from fixdata.repair.result import Repaired, RepairOptions, nothing_to_keep
-from fixdata.repair.streams import repair_arrays
 
 
-def repair_npz(found: npz.Members, choices: RepairOptions) -> Repaired:
-    limit = (
-        found.gaps[0].start if choices.stop_at_damage and found.gaps else found.archive.source.size
-    )
+def repair(found: npz.Members, options: RepairOptions) -> Repaired:
+    limit = found.gaps[0].start if options.stop_at_damage and found.gaps else found.source.size
     members = [member for member in found.whole if member.start <= limit]
-    lost = [*found.lost, *(npz.key_of(member) for member in found.whole if member.start > limit)]
+    lost = [
+        *found.lost,
+        *(npz.key_of(member.name) for member in found.whole if member.start > limit),
+    ]
     partial, warnings = [], []
     for member in found.flawed:
-        key = npz.key_of(member)
+        key = npz.key_of(member.name)
         try:
             if member.start > limit:
                 raise nothing_to_keep()
-            one = repair_arrays(npy.survey(member.open()), choices, key)
+            one = repair_arrays(npy.survey(member.open()), options, key)
         except DamagedError:
             lost.append(key)
             continue
         members.append(
-            replace(new_member(member.name, one.source, member.method), start=member.start)
+            replace(new_member(member.name, one.source, member.codec), start=member.start)
         )
         partial += one.partial
         warnings += one.warnings

@@ -23,8 +23,10 @@ class Repaired:
     kept: int
     noun: str  # what `kept` counts
     damage: list[Gap]
-    partial: list[str] = field(default_factory=list)
+    partial: list[str] = field(default_factory=list)  # the paths of values that lost a part
     warnings: list[str] = field(default_factory=list)
+    is_stream: bool = False  # its items are records, even if only one is left
+    may_keep_more: bool = False  # --keep-partial may find something in the unfinished item
 
 
 def nothing_to_keep(why: str = "no item in it is complete") -> DamagedError:

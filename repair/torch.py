@@ -18,8 +18,8 @@ from fixdata.formats.pickles.encode import InertPickler
 from fixdata.formats.pickles.traversal import Visitor
 from fixdata.formats.pickles.values import PersistentId, Placeholder
 from fixdata.formats.torch import Checkpoint
+from fixdata.repair.pickles.stream import repair_pickles
 from fixdata.repair.result import WHOLE_VALUE, Repaired, RepairOptions, nothing_to_keep
-from fixdata.repair.streams import repair_pickles
 
 _LOST = object()
 # These let torch compute offsets from its own writer's layout, or describe the file as it was.
@@ -125,17 +125,17 @@ def _dumped(value: Any, protocol: int) -> bytes:
     return buffer.getvalue()
 
 
-def repair_checkpoint(found: Checkpoint, choices: RepairOptions) -> Repaired:
+def repair(found: Checkpoint, options: RepairOptions) -> Repaired:
     if found.is_script:
         raise nothing_to_keep("a TorchScript model does not load with parts missing")
     if found.pickles.first is None and found.pickles.first_broken is None:
         raise nothing_to_keep("the pickle that names and shapes the tensors is lost")
-    value_bytes = repair_pickles(found.pickles, choices)
+    value_bytes = repair_pickles(found.pickles, options)
     whole = set(found.data)
-    if choices.stop_at_damage and found.archive and found.gaps:
+    if options.stop_at_damage and found.archive and found.gaps:
         later = [member for member in found.archive.members if member.start > found.gaps[0].start]
         whole -= {member.name.removeprefix(f"{found.folder}data/") for member in later}
-    pruner = _Pruner(whole, choices.keep_partial)
+    pruner = _Pruner(whole, options.keep_partial)
     value = pruner.prune(Decoder(value_bytes.source, Builder()).load(0), "")
     if value is _LOST:
         raise nothing_to_keep("no tensor's data is complete")

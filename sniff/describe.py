@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from fixdata.core.report import Report
-from fixdata.sniff import advice, snippets, summary
+from fixdata.formats.layout import Layout
+from fixdata.sniff import advice, snippets
 from fixdata.sniff.finding import Finding
 from fixdata.sniff.needs import needs_of
 
@@ -12,41 +13,29 @@ _ONLY_IN_PYTHON_3 = ("_codecs.encode", "builtins.", "numpy._core.")
 
 def describe(found: Finding, path: str, size: int, explains: bool = True) -> Report:
     """Without `explains`, only damage gets advice, and there are no lines that load the file."""
-    needs, sample = needs_of(found.globals), summary.sample_of(found)
-    layers = found.pickles
+    layout, needs = found.layout, needs_of(found.layout.globals)
     return Report(
         path=path,
         size=size,
-        format=found.format,
+        format=layout.format,
         compression=found.compression,
         state=found.state,
-        protocol=layers[0].protocol if layers else None,
-        python=_python(found, needs.all),
-        records=None if found.state == "unchecked" else _records(found),
-        summary=summary.summarize(found, sample),
+        protocol=next(iter(layout.protocols), None),
+        python=_python_version(layout, needs.all),
+        records=layout.count if found.is_whole else None,
+        summary=layout.summary(found.is_whole),
         needs=[*needs.all],
         extension_matches=advice.extension_matches(found, path),
-        load_with=snippets.load_with(found, path, needs, sample) if explains else None,
+        load_with=snippets.lines_that_load(found, path) if explains else None,
         advice=advice.advice_on(found, path, needs) if explains or found.gaps else [],
         damage=found.gaps,
         warnings=advice.warnings_on(found, path, needs),
     )
 
 
-def lines_that_load(found: Finding, path: str) -> str | None:
-    return snippets.load_with(found, path, needs_of(found.globals), summary.sample_of(found))
-
-
-def _python(found: Finding, needs: list[str]) -> int | None:
-    if found.has_str2:
+def _python_version(layout: Layout, needs: list[str]) -> int | None:
+    """Which Python wrote the file's pickles, where they show it."""
+    if layout.has_str2:
         return 2
-    for layer in found.pickles:
-        if layer.protocol > 2:
-            return 3
-    return 3 if any(name.startswith(_ONLY_IN_PYTHON_3) for name in needs) else None
-
-
-def _records(found: Finding) -> int | None:
-    if row := found.stream or found.records or found.arrays:
-        return row.count
-    return len(found.members.layouts) if found.members else None
+    is_new = max(layout.protocols, default=0) > 2
+    return 3 if is_new or any(name.startswith(_ONLY_IN_PYTHON_3) for name in needs) else None

@@ -2,32 +2,25 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from fixdata.core.compression import Codec
 from fixdata.core.report import Gap
 from fixdata.core.source import Source
-from fixdata.core.words import counted, listed
-from fixdata.formats.extensions import suggested_format
-from fixdata.sniff.finding import DATA_FORMATS, Finding
+from fixdata.core.words import counted
+from fixdata.formats.layout import Layout, Unchecked
+from fixdata.formats.registry import TEXT, UNKNOWN
+from fixdata.formats.text import REPLACED, as_plain_text, decoded
 
-if TYPE_CHECKING:
-    from fixdata.formats.archives.zip_reader import Archive
-
-HEAD = 4096
+ZEROS = "zeros"
 _HDF5 = b"\x89HDF\r\n\x1a\n"
-# A safetensors file can begin like a pickle, with a length whose upper bytes are zeros.
-_PICKLE_OR_NPY = re.compile(rb"\x80[\x02-\x05](?!.{2}\0{4}\{)|\x93NUMPY", re.DOTALL)
 _HTML = (
     r"(?is)"
     r"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*<(!doctype html|html|head|body|script|meta|title)\b"
 )
-_JSON = r"""\s*(\{\s*("[^"\n]*"\s*:|\})|\[\s*(["\[\]{]|-?[\d.e]+\s*[,\]]|true|false|null))"""
-_CONTROL = r"[\x00-\x08\x0e-\x1a\x1c-\x1f]"
-_REPLACED = "\N{REPLACEMENT CHARACTER}"
-_RUINED_START = f"{_REPLACED}[\x02-\x05]|{_REPLACED}?NUMPY[\x01-\x03]\0|\x1f{_REPLACED}\x08"
+# How a pickle, an npy file and a gzip stream begin once their high bytes have been replaced.
+_RUINED_START = f"{REPLACED}[\x02-\x05]|{REPLACED}?NUMPY[\x01-\x03]\0|\x1f{REPLACED}\x08"
 _OTHER_BINARIES = (
     (rb"MATLAB \d\.\d MAT-file", "a MATLAB file", "Open it with scipy.io.loadmat."),
     (rb".{257}ustar", "a tar archive", "Unpack it with tar, then sniff the files in it."),
@@ -39,33 +32,27 @@ _OTHER_BINARIES = (
 )
 
 
-def _other(source: Source, name: str, summary: str, advice: str = "") -> Finding:
-    return Finding(name, "unchecked", source, summary=summary, advice=advice)
+def _other(source: Source, name: str, summary: str, advice: str) -> Unchecked:
+    return Unchecked(source=source, format=name, description=summary, explanation=advice)
 
 
-def _no_data(source: Source, name: str, summary: str, advice: str) -> Finding:
-    return Finding(name, "no-data", source, summary=summary, advice=advice)
+def _no_data(source: Source, name: str, summary: str, advice: str) -> Unchecked:
+    return replace(_other(source, name, summary, advice), verdict="no-data")
 
 
-def by_signature(source: Source, head: bytes) -> Finding | None:
+def by_signature(source: Source, head: bytes) -> Unchecked | None:
     if not head:
         cause = "The file is empty: it was opened for writing, and nothing was saved."
         return _no_data(
             source, "empty", "no bytes", f"{cause} Look for a backup or an earlier copy."
         )
-    if _PICKLE_OR_NPY.match(head):
-        return None
     for pattern, summary, advice in _OTHER_BINARIES:
         if re.match(pattern, head, re.DOTALL) and _HDF5 not in head:
-            return _other(source, "unknown", summary, f"This is {summary}. {advice}")
+            return _other(source, UNKNOWN, summary, f"This is {summary}. {advice}")
     if _HDF5 in (head[:8], head[512:520], head[1024:1032], head[2048:2056]):
         advice = "This is an HDF5 file. Open it with h5py, or with Keras if it is a saved model."
         return _other(source, "hdf5", "an HDF5 file", advice)
-    if head.startswith(b"PAR1"):
-        return _other(source, "parquet", "a Parquet table")
-    if re.match(rb'.{4}\0{4}\{\s*["}]', head, re.DOTALL):
-        return _other(source, "safetensors", "safetensors weights")
-    text = _as_text(head) or ""
+    text = decoded(head)
     if text.startswith("version https://git-lfs.github.com/spec/"):
         size = re.search(r"^size (\d{1,20})", text, re.MULTILINE)
         summary = "a pointer to a file" + (f" of {counted(int(size[1]), 'byte')}" if size else "")
@@ -82,16 +69,9 @@ def by_signature(source: Source, head: bytes) -> Finding | None:
     return None
 
 
-def _as_text(head: bytes, errors: str = "strict") -> str | None:
-    try:
-        return codecs.getincrementaldecoder("utf-8-sig")(errors).decode(head)
-    except UnicodeDecodeError:
-        return None
-
-
-def ruined_by_decoding(source: Source, head: bytes) -> Finding | None:
-    text = _as_text(head) or ""
-    if not re.match(_RUINED_START, text) and not (text.count(_REPLACED) > 3 and "\0" in text):
+def ruined_by_decoding(source: Source, head: bytes) -> Unchecked | None:
+    text = decoded(head)
+    if not re.match(_RUINED_START, text) and not (text.count(REPLACED) > 3 and "\0" in text):
         return None
     advice = (
         "This binary file was read as UTF-8 text and saved again, which replaced many bytes. "
@@ -99,45 +79,34 @@ def ruined_by_decoding(source: Source, head: bytes) -> Finding | None:
     )
     gap = Gap(0, source.size, "a UTF-8 decode replaced bytes throughout")
     summary = "a binary file ruined by a text conversion"
-    return Finding("unknown", "corrupt", source, gaps=[gap], summary=summary, advice=advice)
+    return replace(_other(source, UNKNOWN, summary, advice), verdict="corrupt", gaps=[gap])
 
 
-def all_zeros(source: Source) -> Finding:
+def as_zeros(source: Source) -> Unchecked | None:
+    if source.zeros_start() > 0:
+        return None
     advice = (
         "Every byte is zero: room was reserved for the file, and a crash or a power cut came "
         "before the data reached the disk. Look for a backup or an earlier copy."
     )
-    return _no_data(source, "zeros", "nothing but zeros", advice)
+    return _no_data(source, ZEROS, "nothing but zeros", advice)
 
 
-def as_text(source: Source, head: bytes) -> Finding | None:
-    text = _as_text(head, "replace") or ""
-    if re.search(_CONTROL, text) or text.count(_REPLACED) * 4 > len(text):
+def as_text(source: Source, head: bytes) -> Unchecked | None:
+    if (text := as_plain_text(head)) is None:
         return None
-    if re.match(_JSON, text):
-        advice = "This is JSON. Open it with json.load, or line by line if it is JSON Lines."
-        return _other(source, "json", "JSON text", advice)
     first_line = text.strip().partition("\n")[0].strip()[:60]
     advice = "This is plain text. If it is a table, numpy.loadtxt or pandas.read_csv reads it."
-    return _other(source, "text", f'text that begins "{first_line}"', advice)
+    return _other(source, TEXT, f'text that begins "{first_line}"', advice)
 
 
-def other_zip(archive: Archive) -> Finding:
-    names = [member.name for member in archive.members if not member.name.endswith("/")]
-    advice = f"This is an ordinary zip archive that holds {listed(names, 5) or 'nothing'}. "
-    advice += "Unzip it, then load or sniff what was inside."
-    summary = f"a zip of {counted(len(names), 'file')}"
-    if archive.has_directory:
-        data = [
-            name for name in names if suggested_format(name) in DATA_FORMATS and "/._" not in name
-        ]
-        found = _other(archive.source, "zip", summary, advice)
-        return replace(found, member=data[0]) if len(data) == 1 else found
-    advice = "This zip archive has no directory, so it is probably cut short. Download it again."
-    return _other(archive.source, "zip", summary, f"{advice} It begins with {listed(names, 5)}.")
+def broken_stream(inside: Layout, codec: Codec) -> Unchecked:
+    held = f" of {inside.summary(is_whole=True)}" if inside.source.size else ""
+    advice = "Too little of the stream can be unpacked to tell what it held."
+    return _other(inside.source, UNKNOWN, f"a {codec.name} stream{held}", advice)
 
 
-def unknown(source: Source) -> Finding:
+def unknown(source: Source) -> Unchecked:
     summary = f"bytes that begin {source.read(0, 8).hex(' ')}"
     advice = "This is none of the formats that fixdata knows. Find out which program wrote it."
-    return _other(source, "unknown", summary, advice)
+    return _other(source, UNKNOWN, summary, advice)

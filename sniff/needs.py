@@ -101,10 +101,6 @@ def _problem(module: str, name: str) -> str | None:
     if re.fullmatch(_DATA, canonical):
         return None
     if re.fullmatch(_LIBRARY_DATA, canonical):
-        return None if is_installed(module.partition(".")[0]) else "not_installed"
+        # The name is from the table above, and finding a top-level package does not import it.
+        return None if find_spec(module.partition(".")[0]) else "not_installed"
     return "unknown"
-
-
-def is_installed(package: str) -> bool:
-    """Only for names from fixdata's own tables. Finding a top-level package does not import it."""
-    return find_spec(package) is not None

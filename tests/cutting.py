@@ -7,7 +7,7 @@ from helpers import same
 import fixdata
 from fixdata.core.source import Memory
 from fixdata.repair.result import RepairOptions
-from fixdata.repair.run import repair_file, write_repaired
+from fixdata.repair.table import repair_file, write_repaired
 from fixdata.sniff.examine import examine
 
 

@@ -131,7 +131,7 @@ def check(blob, folder=None):
     from fixdata.migrate.options import Reading
     from fixdata.migrate.readers.opening import open_contents
     from fixdata.repair.result import RepairOptions
-    from fixdata.repair.run import repair_file, write_repaired
+    from fixdata.repair.table import repair_file, write_repaired
     from fixdata.sniff.describe import describe
     from fixdata.sniff.examine import examine
 

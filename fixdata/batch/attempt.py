@@ -7,7 +7,8 @@ from collections.abc import Callable, Generator
 
 from fixdata.core.errors import Error
 from fixdata.core.report import Report
-from fixdata.jobs.job import Settings, Task
+from fixdata.jobs.job import Task
+from fixdata.jobs.settings import Settings
 
 Job = Callable[[Task, Settings], Report]
 _LARGE_FILE = 1 << 20

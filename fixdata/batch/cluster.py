@@ -20,7 +20,8 @@ from fixdata.batch.worker import JobSpec
 from fixdata.core.errors import Error
 from fixdata.core.report import Report
 from fixdata.core.words import listed, one_line
-from fixdata.jobs.job import Settings, Task
+from fixdata.jobs.job import Task
+from fixdata.jobs.settings import Settings
 
 _CHUNKS_PER_THREAD = 2  # one to work on, and one on its way
 _POLL_SECONDS = 0.5

@@ -13,8 +13,9 @@ from fixdata.batch.attempt import Job
 from fixdata.batch.worker import TIME_SLICE, JobSpec
 from fixdata.core.output import Guard, cannot_write
 from fixdata.core.report import Report
-from fixdata.jobs.job import Settings, Task
+from fixdata.jobs.job import Task
 from fixdata.jobs.output_files import replaceable_paths
+from fixdata.jobs.settings import Settings
 
 _LARGEST_CHUNK = 128
 _MOST_WAITING = 4096  # finished reports that may wait for an earlier, slow file

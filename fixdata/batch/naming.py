@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import os
 
+from fixdata.core import extensions
 from fixdata.core.errors import UsageError
 from fixdata.core.output import output_file_type
 from fixdata.core.paths import FOLDER, local_path, split_for_output
-from fixdata.formats import extensions
-from fixdata.migrate.options import EXTENSIONS
+from fixdata.formats import registry
+from fixdata.migrate.writers.table import TARGETS
 
 
 def target_of(output: str, to: str | None, is_file: bool) -> str:
     """The format to write: that of --to, or else the one that the output's extension names."""
     is_folder = output.endswith(("/", os.sep)) or os.path.isdir(local_path(output))
-    named = extensions.suggested_format(output) if is_file and not is_folder else None
-    if to is None and named not in EXTENSIONS:
+    named = registry.suggested_format(output) if is_file and not is_folder else None
+    if to is None and named not in TARGETS:
         cause = (
             "The name after -o does not say"
             if is_file
             else "With several inputs, -o is a folder. Say"
         )
-        raise UsageError(f"{cause} which format to write: add --to ({', '.join(EXTENSIONS)}).")
+        raise UsageError(f"{cause} which format to write: add --to ({', '.join(TARGETS)}).")
     return to or named or ""
 
 

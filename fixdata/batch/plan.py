@@ -23,7 +23,8 @@ from fixdata.core.output import output_file_type
 from fixdata.core.paths import FILE, absolute, is_remote, split_for_output, split_path
 from fixdata.core.source import spool
 from fixdata.jobs import job
-from fixdata.jobs.job import Settings, Task
+from fixdata.jobs.job import Task
+from fixdata.jobs.settings import Settings
 
 _PAGE = 1000  # entries of the list that are stored together
 _Entry = tuple[str, bool, str, str]  # path, in_folder, why it cannot be read, output name

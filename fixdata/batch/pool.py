@@ -10,7 +10,8 @@ from fixdata.batch.attempt import Job
 from fixdata.batch.dispatch import ChunkResult, dispatch, spec_for
 from fixdata.batch.worker import JobSpec, Worker
 from fixdata.core.report import Report
-from fixdata.jobs.job import Settings, Task
+from fixdata.jobs.job import Task
+from fixdata.jobs.settings import Settings
 
 
 def run(job: Job, tasks: Iterable[Task], settings: Settings, count: int) -> Generator[Report]:

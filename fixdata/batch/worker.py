@@ -26,8 +26,9 @@ from fixdata.core.errors import InputError
 from fixdata.core.output import Guard
 from fixdata.core.paths import is_remote, local_path
 from fixdata.core.report import Report
-from fixdata.jobs.job import Settings, Task, sniff
+from fixdata.jobs.job import Task, sniff
 from fixdata.jobs.output_files import replaceable_paths
+from fixdata.jobs.settings import Settings
 
 # After this many seconds a worker hands back the rest of its tasks, for others to take.
 TIME_SLICE = 0.25

@@ -17,7 +17,8 @@ from fixdata.cli import options, progress_bars
 from fixdata.cli.terminal import as_json, is_failure
 from fixdata.core.errors import OutputError, UsageError
 from fixdata.core.report import Report
-from fixdata.jobs.job import NOT_DATA, Settings, Task
+from fixdata.jobs.job import NOT_DATA, Task
+from fixdata.jobs.settings import Settings
 
 
 class Invocation:

@@ -9,8 +9,8 @@ import click
 
 from fixdata.core.limits import Limits
 from fixdata.core.output import Guard
-from fixdata.jobs.job import Settings
-from fixdata.migrate.options import EXTENSIONS
+from fixdata.jobs.settings import Settings
+from fixdata.migrate.writers.table import TARGETS
 
 Decorator = Callable[[Any], Any]
 PATH = click.Path(readable=False)  # an unreadable file gets a report, like any other
@@ -62,7 +62,7 @@ many_inputs = _together(
     json_and_limits,
 )
 writing = _together(
-    choice("--to FORMAT", EXTENSIONS),
+    choice("--to FORMAT", TARGETS),
     flag("--dry-run", "Show the plan, and write nothing."),
     flag("--force", "Replace an existing output. An input is never replaced."),
 )

@@ -19,6 +19,7 @@ import click
 
 from fixdata.core.report import Report
 from fixdata.core.words import listed, visible
+from fixdata.formats import registry
 
 _VERDICTS = {
     "intact": ("intact", "green"),
@@ -65,11 +66,10 @@ def _size(size: float) -> str:
 
 
 def _kind(report: Report) -> str:
+    shows_protocol = report.protocol is not None and not registry.named(report.format).hides_pickles
     facts = [
         report.format or "",
-        f"protocol {report.protocol}"
-        if report.protocol is not None and report.format != "torch"
-        else "",
+        f"protocol {report.protocol}" if shows_protocol else "",
         "Python 2" if report.python == 2 else "",
         report.compression or "",
         _size(report.size) if report.size is not None else "",
@@ -81,7 +81,7 @@ def _verdict(report: Report, verb: str, dry_run: bool) -> tuple[str, str]:
     if report.error:
         return "failed", "red"
     if verb == "sniff":
-        is_foreign = report.state == "unchecked" and report.format in ("unknown", "text")
+        is_foreign = report.state == "unchecked" and report.format in registry.UNRECOGNISED
         return (
             ("not a data file", "yellow") if is_foreign else _VERDICTS[report.state or "unchecked"]
         )

@@ -17,7 +17,9 @@ from fixdata.cli.terminal import as_json
 from fixdata.core.errors import Error, InputError, OutputError, UsageError
 from fixdata.core.output import Guard, Outputs
 from fixdata.core.report import Report
+from fixdata.formats import registry
 from fixdata.jobs import job
+from fixdata.jobs.settings import Settings
 from fixdata.show import plot, tree
 from fixdata.show.panels import MOST_RECORDS, panels_of
 from fixdata.show.read import look
@@ -28,7 +30,7 @@ class _Showing:
     limit: int | None
     tree: Tree | None = None
 
-    def __call__(self, task: job.Task, settings: job.Settings) -> Report:
+    def __call__(self, task: job.Task, settings: Settings) -> Report:
         known, select = job.ReportDraft(task.path), (settings.reading.select or "").strip("/")
         records = max(self.limit or tree.ITEMS, MOST_RECORDS if task.output else 0)
         with job.reporting(known, settings), ExitStack() as stack:
@@ -71,7 +73,7 @@ def _plot(
         outputs.publish()
 
 
-def show(task: job.Task, settings: job.Settings, limit: int | None, json_lines: bool) -> int:
+def show(task: job.Task, settings: Settings, limit: int | None, json_lines: bool) -> int:
     """Gives the exit status. The task's output is the picture."""
     if task.output is not None and not task.output.lower().endswith(".png"):
         raise UsageError(f"--plot writes a PNG, so its name must end in .png, unlike {task.output}")
@@ -87,8 +89,9 @@ def show(task: job.Task, settings: job.Settings, limit: int | None, json_lines: 
 
 def _print(report: Report, tree: Tree | None, dry_run: bool) -> None:
     renderer = Renderer("sniff")
-    # How to load an intact file is sniff's subject.
-    advice = [] if report.state == "intact" or report.format == "json" else report.advice
+    # How to load an intact file, or text, is sniff's subject.
+    is_sound = report.state == "intact" or not registry.named(report.format).is_data
+    advice = [] if is_sound else report.advice
     verdict = replace(report, summary=None, load_with=None, output=None, advice=advice)
     if report.error or tree is None:
         renderer.detail(replace(verdict, advice=[], damage=[], partial=[]))

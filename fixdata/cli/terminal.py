@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 
 from fixdata.core.report import Report
+from fixdata.formats.registry import UNRECOGNISED
 
 
 def as_json(report: Report) -> str:
@@ -14,5 +15,4 @@ def as_json(report: Report) -> str:
 def is_failure(report: Report, verb: str) -> bool:
     if report.error or verb != "sniff" or report.skipped:
         return report.error is not None
-    is_unknown = report.format in ("unknown", "text")
-    return is_unknown or report.state not in ("intact", "unchecked")
+    return report.format in UNRECOGNISED or report.state not in ("intact", "unchecked")

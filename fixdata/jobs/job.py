@@ -4,35 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from fixdata.core import filesystem
-from fixdata.core.errors import Error, InputError, UsageError
-from fixdata.core.limits import Limits
-from fixdata.core.output import Guard
+from fixdata.core.errors import Error, InputError
 from fixdata.core.paths import local_path
 from fixdata.core.report import Report
 from fixdata.core.words import counted
-from fixdata.formats import extensions
-from fixdata.migrate.options import Reading, Writing
-from fixdata.repair.result import Repaired, RepairOptions
+from fixdata.formats import registry
+from fixdata.jobs.settings import Settings
+from fixdata.repair.result import Repaired
 from fixdata.sniff import advice
 from fixdata.sniff.describe import describe
 from fixdata.sniff.examine import examine, glance
-from fixdata.sniff.finding import DATA_FORMATS, Finding
+from fixdata.sniff.finding import Finding
 
 if TYPE_CHECKING:
     from fixdata.migrate.contents import Contents
     from fixdata.migrate.readers.opening import Opened
 
 NOT_DATA, UP_TO_DATE, INTACT = "not a data file", "up to date", "intact"
-_READABLE = (*DATA_FORMATS, "parquet", "safetensors", "jsonl")
 
 
 @dataclass(frozen=True)
 class Task:
+    """One input of a batch, and where its output goes."""
+
     path: str
     output: str | None = None
     in_folder: bool = False  # found by walking, not named
@@ -41,30 +40,6 @@ class Task:
     # For another process, which has not seen the whole batch:
     protected: tuple[str, ...] = ()  # names that the task might write, and that are inputs
     existing: tuple[str, ...] | None = None  # of a task run again: those there before its first run
-
-
-@dataclass(frozen=True)
-class Settings:
-    limits: Limits = field(default_factory=Limits)
-    quick: bool = False
-    choices: RepairOptions = field(default_factory=RepairOptions)
-    reading: Reading = field(default_factory=Reading)
-    writing: Writing | None = None
-    guard: Guard = field(default_factory=Guard)
-    dry_run: bool = False
-    resume: bool = False
-    explains: bool = True  # False where the advice on a sound file would not be shown
-
-    def __post_init__(self) -> None:
-        if self.reading.decode and self.writing and self.writing.to == "tfrecord":
-            raise UsageError(
-                "--decode has no use with --to tfrecord, which copies payloads unchanged."
-            )
-
-    @property
-    def extension(self) -> str | None:
-        """Of the outputs; None where the format stays."""
-        return self.writing.extension if self.writing else None
 
 
 class ReportDraft:
@@ -86,6 +61,7 @@ class ReportDraft:
 
 @contextmanager
 def reporting(known: ReportDraft, settings: Settings) -> Iterator[None]:
+    """Applies the limits, and gives any error the report so far."""
     try:
         try:
             with settings.limits.applied():
@@ -111,10 +87,10 @@ def examined(
 
 
 def is_bystander(task: Task, found: Finding) -> bool:
-    is_data = found.format in _READABLE or found.is_damaged
-    return (
-        task.in_folder and not is_data and extensions.suggested_format(task.path) not in _READABLE
-    )
+    """Whether the file only lies in a folder of data, as a README does."""
+    if not task.in_folder or found.format.is_data or found.is_damaged:
+        return False
+    return not registry.named(registry.suggested_format(task.path)).is_data
 
 
 def sniff(task: Task, settings: Settings) -> Report:
@@ -126,10 +102,8 @@ def sniff(task: Task, settings: Settings) -> Report:
 
 
 def note_repair(known: ReportDraft, found: Finding, repaired: Repaired) -> None:
-    from fixdata.repair.run import has_checksums
-
     kept = f"Kept {counted(repaired.kept, f'complete {repaired.noun}')}."
-    if not has_checksums(found):
+    if not found.layout.has_checksums:
         kept += " The format has no checksum, so their values cannot be checked."
     known.update(kept=repaired.kept, partial=repaired.partial, damage=repaired.damage)
     known.update(advice=[advice.damage_sentence(found), kept])

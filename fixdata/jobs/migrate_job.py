@@ -16,19 +16,20 @@ from fixdata.core.words import listed
 from fixdata.jobs.job import (
     UP_TO_DATE,
     ReportDraft,
-    Settings,
     Task,
     opened,
     reporting,
     sniff,
 )
 from fixdata.jobs.output_files import is_up_to_date, shard_files
+from fixdata.jobs.settings import Settings
 from fixdata.migrate.merge import merged
-from fixdata.migrate.options import PICKLE_TARGETS, Writing
+from fixdata.migrate.options import Writing
 from fixdata.migrate.readers.opening import Opened
-from fixdata.migrate.write import Written, shard_path, write
-from fixdata.sniff.describe import lines_that_load
+from fixdata.migrate.shards import shard_path
+from fixdata.migrate.write import Written, write
 from fixdata.sniff.needs import needs_of
+from fixdata.sniff.snippets import lines_that_load, lines_with_fixdata
 
 NOTHING_COMPLETE = "nothing in it is complete"
 
@@ -152,17 +153,18 @@ def _write(
             path
         )
 
-    contents = merged(sources, settings.reading, writing) if is_merge else sources[0].contents
+    parts = [one.contents for one in sources]
+    contents = merged(parts, settings.reading, writing) if is_merge else parts[0]
     with Outputs(replace(guard, is_input=is_input)) as outputs:
         written = write(contents, output, writing, outputs)
-        lines = _lines_for(written, writing)
+        lines = _lines_for(written)
         outputs.publish()
     for known, one in inputs:
         known.update(kept=written.count, load_with=lines, **_places(written.paths, writing))
         known.warn(*one.contents.warnings())
     first = inputs[0][0]
     first.warn(*contents.warnings(), *written.warnings)
-    if writing.to in PICKLE_TARGETS and written.first and needs_of(written.first.globals).run_code:
+    if written.first and needs_of(written.first.layout.globals).run_code:
         first.warn("The output keeps those calls: loading it with a stock loader runs them too.")
     if writing.shard_size and len(_first_shards(output)) > 1:
         first.warn("Shards of an earlier run, with another count, lie beside these. Remove them.")
@@ -171,12 +173,12 @@ def _write(
         first.update(advice=[*first.report.advice, hint])
 
 
-def _lines_for(written: Written, writing: Writing) -> str | None:
+def _lines_for(written: Written) -> str | None:
     if written.first is None:
         raise OutputError("Nothing was written.")
     names = [local_path(path) for path in written.paths]
     if len(names) > 1:
         return f"import fixdata\ndata = [fixdata.load(path) for path in {names!r}]"
-    if writing.to == "jsonl":
-        return f"import fixdata\ndata = fixdata.load({names[0]!r})"
+    if not written.first.format.is_data:  # text, which is read by its name or its schema
+        return lines_with_fixdata(written.paths[0])
     return lines_that_load(written.first, written.paths[0])

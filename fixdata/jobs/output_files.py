@@ -6,10 +6,9 @@ import os
 import re
 from collections.abc import Sequence
 
-from fixdata.core import filesystem
+from fixdata.core import extensions, filesystem
 from fixdata.core.output import temporary_name
 from fixdata.core.paths import is_remote, split_path
-from fixdata.formats import extensions
 
 
 def shard_files(output: str) -> list[str]:

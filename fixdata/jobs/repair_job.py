@@ -6,18 +6,17 @@ import os
 from contextlib import ExitStack
 from dataclasses import replace
 
-from fixdata.core import filesystem, progress
+from fixdata.core import extensions, filesystem, progress
+from fixdata.core.commands import command
 from fixdata.core.errors import DamagedError, InputError, OutputError
 from fixdata.core.output import Outputs
 from fixdata.core.report import Report
 from fixdata.core.words import counted
-from fixdata.formats import extensions
 from fixdata.jobs.job import (
     INTACT,
     NOT_DATA,
     UP_TO_DATE,
     ReportDraft,
-    Settings,
     Task,
     examined,
     is_bystander,
@@ -26,11 +25,13 @@ from fixdata.jobs.job import (
     sniff,
 )
 from fixdata.jobs.output_files import is_up_to_date
+from fixdata.jobs.settings import Settings
 from fixdata.repair.result import Repaired
-from fixdata.repair.run import partial_bytes, repair_file, write_repaired
+from fixdata.repair.table import can_repair, partial_bytes, repair_file, write_repaired
 from fixdata.sniff import advice
-from fixdata.sniff.describe import lines_that_load
 from fixdata.sniff.examine import examine
+from fixdata.sniff.finding import Finding
+from fixdata.sniff.snippets import lines_that_load
 
 _WORTH_A_HINT = 1 << 16
 
@@ -47,8 +48,11 @@ def repair(task: Task, settings: Settings) -> Report:
         found = examined(stack, known)
         if is_bystander(task, found):
             return replace(known.report, skipped=NOT_DATA)
-        if found.layout is None:
-            raise InputError(found.advice or f"fixdata does not repair {found.format} files.")
+        if not can_repair(found):
+            layout = found.layout
+            raise InputError(
+                layout.explanation or f"fixdata does not repair {layout.format} files."
+            )
         if not found.is_damaged:
             return replace(known.report, skipped=INTACT)
         output, guard = task.output or "", settings.guard.protecting(task.path)
@@ -56,21 +60,7 @@ def repair(task: Task, settings: Settings) -> Report:
         guard.check(output)
         repaired = repair_file(found, settings.choices)
         note_repair(known, found, repaired)
-        if (
-            more := partial_bytes(found, repaired, settings.choices, _WORTH_A_HINT)
-        ) >= _WORTH_A_HINT:
-            hint = f"--keep-partial would also keep {counted(more, 'byte')} of an unfinished item."
-            known.update(advice=[*known.report.advice, hint])
-        is_misnamed = advice.extension_matches(found, output) is False
-        if is_misnamed and known.report.extension_matches is not False:
-            known.warn(
-                f"The output is {advice.NOUNS[found.format]}, whatever its name. --to converts."
-            )
-        has_side_files = any(name.endswith("NDArrayWrapper") for name in known.report.needs)
-        if has_side_files and os.path.dirname(output) != os.path.dirname(task.path):
-            known.warn(
-                "Its arrays are in side files beside the input. Copy them beside the output."
-            )
+        _add_hints(known, found, repaired, output, settings)
         if settings.dry_run:
             return replace(known.report, output=output)
         with Outputs(guard) as outputs:
@@ -86,6 +76,21 @@ def repair(task: Task, settings: Settings) -> Report:
             outputs.publish()
         known.update(output=output, load_with=lines)
     return known.report
+
+
+def _add_hints(
+    known: ReportDraft, found: Finding, repaired: Repaired, output: str, settings: Settings
+) -> None:
+    more = partial_bytes(found, repaired, settings.choices, _WORTH_A_HINT)
+    if more >= _WORTH_A_HINT:
+        hint = f"--keep-partial would also keep {counted(more, 'byte')} of an unfinished item."
+        known.update(advice=[*known.report.advice, hint])
+    is_misnamed = advice.extension_matches(found, output) is False
+    if is_misnamed and known.report.extension_matches is not False:
+        known.warn(f"The output is {found.format.noun}, whatever its name. --to converts.")
+    has_side_files = any(name.endswith("NDArrayWrapper") for name in known.report.needs)
+    if has_side_files and os.path.dirname(output) != os.path.dirname(known.path):
+        known.warn("Its arrays are in side files beside the input. Copy them beside the output.")
 
 
 def _done_before(task: Task, settings: Settings) -> Report | None:
@@ -110,7 +115,7 @@ def _done_before(task: Task, settings: Settings) -> Report | None:
     return report.failed(
         OutputError(
             f"{output} is an input here, and inputs are never changed. To replace it, run: "
-            + advice.command("repair", task.path, *to, "--force")
+            + command("repair", task.path, *to, "--force")
         )
     )
 

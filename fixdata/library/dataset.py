@@ -9,22 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 from fixdata.api import Path
 from fixdata.batch.arguments import Argument
+from fixdata.core.commands import migrate_command
 from fixdata.core.errors import DamagedError, Error, InputError, UsageError
 from fixdata.core.paths import is_remote, local_path
 from fixdata.core.words import shortened
-from fixdata.formats import extensions
+from fixdata.formats import registry
 from fixdata.formats.tfrecord import example, features
-from fixdata.formats.tfrecord.stream import Block, Records
+from fixdata.formats.tfrecord.description import TF_COMPRESSION, feature_spec
+from fixdata.formats.tfrecord.stream import Records
 from fixdata.jobs import job
-from fixdata.jobs.settings import limits_from
+from fixdata.jobs.settings import Settings, limits_from
 from fixdata.sniff import advice
 from fixdata.sniff.finding import Finding
-from fixdata.sniff.tensorflow_snippet import feature_spec
 
 if TYPE_CHECKING:
     import tensorflow as tf
-
-_TF_COMPRESSION = {None: "", "gzip": "GZIP", "zlib": "ZLIB"}
 
 
 def dataset(paths: Path | Iterable[Path], **limits: int) -> tf.data.Dataset:
@@ -46,7 +45,7 @@ def dataset(paths: Path | Iterable[Path], **limits: int) -> tf.data.Dataset:
             f"dataset takes local paths, not {url}, since TensorFlow opens the files itself. "
             "Copy them here first, or use fixdata.records."
         )
-    settings = job.Settings(limits_from(limits))
+    settings = Settings(limits_from(limits))
     try:
         import tensorflow as tf
     except ImportError as error:
@@ -83,8 +82,8 @@ def dataset(paths: Path | Iterable[Path], **limits: int) -> tf.data.Dataset:
 
 
 def _blocks(
-    paths: Sequence[str], settings: job.Settings, files: list[tuple[str, str]]
-) -> Generator[Block]:
+    paths: Sequence[str], settings: Settings, files: list[tuple[str, str]]
+) -> Generator[features.Block]:
     """Holds one file open at a time, and adds each to `files` with its compression."""
     from fixdata.batch.find import find_once
 
@@ -98,7 +97,7 @@ def _blocks(
                 if one.in_folder and not _may_be_a_shard(found, one.path):
                     continue
                 records = _usable_records(found, one.path)
-                files.append((one.path, _TF_COMPRESSION[found.compression]))
+                files.append((one.path, TF_COMPRESSION[found.compression]))
                 yield from records.blocks()
         except Error as error:
             error.args = (f"{one.path}: {error}",)
@@ -106,24 +105,22 @@ def _blocks(
 
 
 def _may_be_a_shard(found: Finding, path: str) -> bool:
-    is_unreadable = found.is_damaged and found.layout is None
-    return is_unreadable or "tfrecord" in (found.format, extensions.suggested_format(path))
+    is_unreadable = found.is_damaged and not found.format.is_checked
+    return is_unreadable or Records.format in (found.layout.format, registry.suggested_format(path))
 
 
 def _usable_records(found: Finding, path: str) -> Records:
     if found.is_damaged:
-        repair = f"To get back all that is complete, run: {advice.command('repair', path)}"
-        next_step = repair if found.layout else found.advice
-        raise DamagedError(f"{advice.damage_sentence(found)} {next_step}")
+        raise DamagedError(f"{advice.damage_sentence(found)} {advice.after_damage(found, path)}")
+    layout, convert = found.layout, f"To convert it, run: {migrate_command(path, '.tfrecord')}"
     if found.state == "no-data":
-        raise InputError(found.advice)
-    is_readable = found.compression in _TF_COMPRESSION and len(found.codecs) < 2
-    if isinstance(found.layout, Records) and is_readable and not found.extra_zlib_streams:
-        return found.layout
-    cause = "TensorFlow cannot unpack this file" if found.format == "tfrecord" else None
-    convert = f"To convert it, run: {advice.migrate_command(path, '.tfrecord')}"
-    next_step = found.advice or convert
-    raise InputError(f"{cause or 'This is not a TFRecord file'}. {next_step}")
+        raise InputError(layout.explanation)
+    if not isinstance(layout, Records):
+        raise InputError(f"This is not a TFRecord file. {layout.explanation or convert}")
+    is_readable = found.compression in TF_COMPRESSION and len(found.codecs) < 2
+    if not is_readable or found.has_extra_zlib_streams:
+        raise InputError(f"TensorFlow cannot unpack this file. {convert}")
+    return layout
 
 
 def _spec(tf: Any, known: dict[str, features.FeatureFacts], records: int | None) -> dict[str, Any]:

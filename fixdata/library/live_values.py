@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import pickle
 import shutil
 import sys
 import zlib
@@ -20,20 +19,19 @@ from fixdata.core.errors import DamagedError, Error, LossError, OutputError
 from fixdata.core.output import Draft, Guard, Outputs, output_file_type
 from fixdata.core.paths import FILE, local_path
 from fixdata.core.source import Memory, Source
-from fixdata.formats.archives.zip_reader import crc32
+from fixdata.formats.archives.archive import crc32
 from fixdata.formats.pickles import stream
 from fixdata.formats.pickles.traversal import Visitor
 from fixdata.jobs import job
-from fixdata.jobs.settings import limits_from
+from fixdata.jobs.settings import Settings, limits_from
 from fixdata.migrate.columns import leaves, parts, tables
-from fixdata.migrate.columns.loss import Losses
 from fixdata.migrate.contents import Contents, of_value
-from fixdata.migrate.options import PICKLE_TARGETS, Reading, Writing
-from fixdata.migrate.readers.opening import contents_of
+from fixdata.migrate.options import Reading, Writing
+from fixdata.migrate.readers.table import contents_of
 from fixdata.migrate.rebuild.context import RebuildContext
-from fixdata.migrate.write import write
+from fixdata.migrate.write import write, writer_for
 from fixdata.migrate.writers import pickles
-from fixdata.migrate.writers.base import no_records
+from fixdata.migrate.writers.base import RecordWriter, no_records
 from fixdata.sniff.examine import examine
 
 # The limit is for files from strangers; one's own zeros may compress as well as they like.
@@ -43,18 +41,14 @@ _OWN_DATA = {"max_expansion": sys.maxsize}
 def write_value(value: Any, path: str, writing: Writing, limits: Mapping[str, int]) -> list[str]:
     """Gives the warnings."""
     with _replacing(path, limits) as outputs:
-        if writing.to not in PICKLE_TARGETS:
+        if not writing.target.is_pickle:
             return write(_as_plain_data(value), path, writing, outputs).warnings
-        parts_of_target = of_value(lambda: value), writing, Losses(writing.to, False)
-        if writing.to == "pickle-stream":
-            each = pickles.PickleStream(*parts_of_target)
-            records = list(each.records())
-            if not records:
+        writer = writer_for(of_value(lambda: value), writing)
+        if isinstance(writer, RecordWriter):
+            value = list(writer.contents.records())
+            if not value:
                 raise no_records(writing)
-            _dump(lambda file: each.write(file, records), outputs.draft(path), writing)
-        else:
-            whole = pickles.Pickle(*parts_of_target)
-            _dump(lambda file: whole.write(file, value), outputs.draft(path), writing)
+        _dump(lambda file: writer.write(file, value), outputs.draft(path), writing)
         return []
 
 
@@ -63,35 +57,27 @@ def write_cache(value: Any, path: str, writing: Writing) -> None:
 
     fixdata's own would write the call that it stands for, and `read_cache` would run that.
     """
-    if writing.to not in PICKLE_TARGETS:
+    if not writing.target.is_pickle:
         with limits_from(_OWN_DATA).applied():
             if not _PlainDataCheck().holds_for(value):
                 raise LossError(f"The result would not come back the same from {path}. Use a .pkl.")
         write_value(value, path, writing, {})
         return
-    stock = _stock_module(writing)
+    stock = pickles.stock_module(writing)
     with _replacing(path, {}) as outputs:
         protocol = pickles.DEFAULT_PROTOCOL
         _dump(lambda file: stock.dump(value, file, protocol=protocol), outputs.draft(path), writing)
 
 
 def read_cache(path: str, writing: Writing) -> Any:
-    if writing.to not in PICKLE_TARGETS:
+    if not writing.target.is_pickle:
         return api.load(path, False, max_expansion=_OWN_DATA["max_expansion"])
     with filesystem.open_source(path) as source:
         with limits_from(_OWN_DATA).applied():
             found = _whole_pickles(source, compression.detect(source.read(0, 16)))
         if found.count != 1:
             raise DamagedError(f"It holds {found.count:,} pickles, not one.")
-        return _stock_module(writing).load(found.source.as_file())
-
-
-def _stock_module(writing: Writing) -> Any:
-    if writing.to == "joblib":
-        import joblib
-
-        return joblib
-    return pickle
+        return pickles.stock_module(writing).load(found.source.as_file())
 
 
 class _Replacements(Outputs):
@@ -107,7 +93,7 @@ class _Replacements(Outputs):
 def _replacing(path: str, limits: Mapping[str, int]) -> Iterator[Outputs]:
     if output_file_type(path) not in (None, FILE) and filesystem.identity(path):
         raise OutputError(f"{path} exists and is not a regular file.")
-    settings = job.Settings(limits_from({**_OWN_DATA, **limits}))
+    settings = Settings(limits_from({**_OWN_DATA, **limits}))
     with job.reporting(job.ReportDraft(path), settings), _Replacements(Guard(True)) as outputs:
         yield outputs
         outputs.publish()
@@ -126,7 +112,7 @@ class _Summed:
 
 def _dump(dump: Callable[[IO[bytes]], object], draft: Draft, writing: Writing) -> None:
     """Comparing objects would take running their code, so the bytes are checked instead."""
-    codec = compression.CODECS[writing.compress] if writing.compress else None
+    codec = writing.wrapping
     packer = compression.Packer(draft.file, codec) if codec else None
     summed = _Summed(packer or draft.file)
     with _pickling():
@@ -177,10 +163,8 @@ def _as_plain_data(value: Any) -> Contents:
     buffer = io.BytesIO()
     with _pickling():
         _DataPickler(buffer, pickles.DEFAULT_PROTOCOL).dump(value)
-    source = Memory(buffer.getvalue())
-    return contents_of(
-        examine(source), "pickle", None, RebuildContext(Reading(), source.size, None)
-    )
+    layout = examine(Memory(buffer.getvalue())).layout
+    return contents_of(layout, None, RebuildContext(Reading(), layout.source.size, None))
 
 
 class _PlainDataCheck(Visitor):

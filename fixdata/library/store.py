@@ -8,16 +8,15 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
 
 from fixdata.api import Path
+from fixdata.core import extensions
 from fixdata.core.errors import OutputError, UsageError
 from fixdata.core.paths import is_remote, local_path
-from fixdata.formats import extensions
+from fixdata.formats import registry
 from fixdata.jobs.settings import writing_from
-from fixdata.migrate.options import EXTENSIONS
+from fixdata.migrate.writers.table import TARGETS
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
-# Cut between two records, these look whole.
-_WITHOUT_AN_END = ("tfrecord", "jsonl")
 
 
 def save(
@@ -42,9 +41,9 @@ def save(
     from fixdata.library import live_values
 
     named = os.fspath(path)
-    target = to or extensions.suggested_format(named)
-    if to is None and target not in EXTENSIONS:
-        known = ", ".join(dict.fromkeys(EXTENSIONS.values()))
+    target = to or registry.suggested_format(named)
+    if to is None and target not in TARGETS:
+        known = ", ".join(dict.fromkeys(one.extension for one in TARGETS.values()))
         raise UsageError(f"{named} does not say which format to write. Use {known}, or pass `to`.")
     writing = writing_from(target or "", named, protocol, compress, allow_lossy=allow_lossy)
     for warning in live_values.write_value(value, named, writing, limits):
@@ -76,8 +75,8 @@ def cached(path: Path) -> Callable[[Callable[_Arguments, _Result]], Callable[_Ar
             f"cached takes a local path, not {named}: reading a cache can run code from it. "
             "fixdata.save and fixdata.load take URLs."
         )
-    target = extensions.suggested_format(named) or "pickle"
-    if target not in EXTENSIONS or target in _WITHOUT_AN_END:
+    target = registry.suggested_format(named) or "pickle"
+    if target not in TARGETS or not TARGETS[target].has_end:
         usable = ".pkl, .joblib, .npy, .npz, .safetensors or .parquet"
         raise UsageError(f"A cache cannot be a {target} file. Use {usable}.")
     writing = writing_from(target, named)

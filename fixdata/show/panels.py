@@ -15,8 +15,9 @@ import numpy as np
 from fixdata.core.words import child_path
 from fixdata.formats.pickles.values import Placeholder
 from fixdata.migrate.columns import tables
+from fixdata.migrate.readers.lazy_array import LazyArray
 from fixdata.migrate.rebuild.numpy.arrays import SMALL_FLOATS, Array
-from fixdata.show.stored import FirstRecords, StoredArray
+from fixdata.show.read import FirstRecords
 from fixdata.show.values import is_column, is_sparse, key_label
 
 MOST_RECORDS = 10_000
@@ -76,13 +77,13 @@ def _panel(value: Any, path: str) -> Panel | None:
         if numbers is None or numbers.size < 2:
             return None
         return _rows_panel(path, numbers, value.total)
-    if not isinstance(value, np.ndarray | StoredArray) or not _is_numeric(value.dtype):
+    if not isinstance(value, np.ndarray | LazyArray) or not _is_numeric(value.dtype):
         return None
     if value.size < 2:
         return None
     total = value.shape[0]
     rows = max(1, _MOST_NUMBERS // (value.size // total))
-    numbers = value.loaded(rows) if isinstance(value, StoredArray) else value[:rows]
+    numbers = value.loaded(rows) if isinstance(value, LazyArray) else value[:rows]
     return _rows_panel(path, numbers, total)
 
 
@@ -134,7 +135,7 @@ def _fields(value: Any) -> dict[Any, Any] | None:
 
 def _parts(value: Any) -> Iterator[tuple[Any, Any]]:
     """The keys and values inside a value. A list of records gives a column for each field."""
-    if isinstance(value, StoredArray) and value.dtype.names:
+    if isinstance(value, LazyArray) and value.dtype.names:
         value = value.loaded(MOST_RECORDS)
     if isinstance(value, np.ndarray):
         if value.dtype.kind != "O":

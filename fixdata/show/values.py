@@ -19,9 +19,10 @@ import numpy as np
 from fixdata.core.words import counted, shortened
 from fixdata.formats.pickles.values import Global, PersistentId, Placeholder
 from fixdata.migrate.columns import tables
+from fixdata.migrate.readers.lazy_array import LazyArray
 from fixdata.migrate.rebuild.numpy.arrays import SMALL_FLOATS
 from fixdata.migrate.rebuild.tensors import Tensor
-from fixdata.show.stored import FirstRecords, StoredArray
+from fixdata.show.read import FirstRecords
 
 _SEQUENCES = (list, tuple, deque, set, frozenset)
 _LONGEST_TEXT = 48
@@ -110,7 +111,7 @@ def describe(value: Any, most: int, is_root: bool = False) -> Description:
     """Quotes at most `most` values. The root's rows or items become parts, with a line each."""
     if isinstance(value, Description):
         return value
-    if isinstance(value, np.ndarray | StoredArray):
+    if isinstance(value, np.ndarray | LazyArray):
         return _describe_array(value, most, is_root)
     if isinstance(value, FirstRecords):
         kind = "records" if value.total is None else counted(value.total, "record")
@@ -174,7 +175,7 @@ def _describe_array(array: Any, most: int, is_root: bool) -> Description:
     array = np.asarray(array) if isinstance(array, np.matrix) else array
     if is_root and len(shape) > 1 and array.size:
         return Description(kind, "", ((row, array[row]) for row in range(shape[0])), shape[0])
-    if isinstance(array, StoredArray):
+    if isinstance(array, LazyArray):
         first = array.first_values(most)
     else:
         first = array.flat[:most] if len(shape) <= 32 else array.ravel()[:most]
@@ -187,7 +188,7 @@ def _describe_array(array: Any, most: int, is_root: bool) -> Description:
 
 
 def _field(array: Any, first: Any, name: str) -> Any:
-    if not isinstance(array, StoredArray):
+    if not isinstance(array, LazyArray):
         return array[name]
     column = first[name]
     kind = f"{column.dtype.name} array {(*array.shape, *column.shape[1:])}"

@@ -1,5 +1,7 @@
 """Zip archives, read with or without their directory.
 
+Each member is a LOCAL header and its data. A writer that cannot seek puts the sizes and the CRC
+behind the data, in a DESCRIPTOR. The directory comes last: a CENTRAL entry for each, then the END.
 Reference: CPython's Lib/zipfile.py.
 """
 
@@ -7,84 +9,30 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
-from fixdata.core.compression import DEFLATE, unpack
-from fixdata.core.errors import InputError
+from fixdata.core.compression import DEFLATE
 from fixdata.core.report import Gap
 from fixdata.core.source import Source
-from fixdata.formats import signatures
+from fixdata.formats.archives.archive import Archive, Member
 from fixdata.formats.runs import LONG_ZERO_RUN
 
-LOCAL, END = signatures.ZIP_MEMBER, signatures.ZIP_END
-CENTRAL, DESCRIPTOR = b"PK\1\2", b"PK\7\x08"
+LOCAL, DESCRIPTOR, CENTRAL, END = b"PK\3\4", b"PK\7\x08", b"PK\1\2", b"PK\5\6"
 LOCAL_HEADER = struct.Struct("<4s5H3I2H")
 STORED, DEFLATED = 0, 8
 ZIP64 = 0xFFFFFFFF
 _LONGEST_END = 22 + 0xFFFF
 _OTHER_ATTEMPT = "another attempt to write the file"
-ENCRYPTED, HAS_DESCRIPTOR, UTF8_NAME = 1, 8, 0x800
-
-
-@dataclass(frozen=True)
-class Member:
-    name: str
-    start: int
-    end: int
-    flags: int
-    method: int
-    packed: Source
-    crc: int | None  # None where the writer never got to record it
-    size: int
-    cut: bool = False
-
-    def open(self) -> Source:
-        """The contents, or as much of them as is there."""
-        if self.flags & ENCRYPTED:
-            raise InputError(f"The zip member {self.name} is encrypted. Unzip it first.")
-        if self.method not in (STORED, DEFLATED):
-            raise InputError(
-                f"The zip member {self.name} is not stored or deflated. Unzip it first."
-            )
-        return self.packed if self.method == STORED else unpack(self.packed, DEFLATE).source
-
-
-@dataclass
-class Archive:
-    source: Source
-    members: list[Member] = field(default_factory=list)
-    gaps: list[Gap] = field(default_factory=list)  # bytes that belong to no member
-    has_directory: bool = True
-    comment: bytes = b""
-
-    def checked(self, member: Member) -> tuple[Member, Source | None]:
-        """A member's contents; None if they fail their CRC. A cut member has none to fail."""
-        contents = member.open()
-        if member.cut or member.crc is None or crc32(contents) == member.crc:
-            return replace(member, size=contents.size), contents
-        zeros = self.source.zeros_start()
-        if not self.has_directory and zeros < member.end:
-            kept = member.packed.size - (member.end - zeros)
-            member = replace(member, packed=member.packed.slice(0, kept), crc=None, cut=True)
-            return member, member.open()
-        return member, None
-
-
-def crc32(source: Source) -> int:
-    from zlib_ng import zlib_ng
-
-    crc = 0
-    for chunk in source.chunks():
-        crc = zlib_ng.crc32(chunk, crc)
-    return crc
+_ENCRYPTED, _HAS_DESCRIPTOR, UTF8_NAME = 1, 8, 0x800
 
 
 def has_directory(source: Source) -> bool:
     return END in source.read(max(0, source.size - _LONGEST_END), _LONGEST_END)
 
 
-def survey(source: Source) -> Archive:
+def read_archive(source: Source) -> Archive:
     return _from_directory(source) or _longest_attempt(source)
 
 
@@ -132,24 +80,14 @@ def _from_directory(source: Source) -> Archive | None:
             found.gaps.append(Gap(min(info.header_offset, end), end, reason))
             continue
         position = header.data_start + info.compress_size
-        packed = source.slice(header.data_start, position)
-        found.members.append(
-            Member(
-                info.filename,
-                info.header_offset,
-                min(position, source.size),
-                info.flag_bits,
-                info.compress_type,
-                packed,
-                info.CRC,
-                info.file_size,
-            )
-        )
+        # The directory has the sizes and the CRC even where the local header does not.
+        facts = info.flag_bits, info.compress_type, info.CRC, info.compress_size, info.file_size
+        listed = _Header(info.filename, *facts, header.data_start)
+        found.members.append(listed.member(source, info.header_offset, min(position, source.size)))
     return found
 
 
-@dataclass(frozen=True)
-class _Header:
+class _Header(NamedTuple):
     name: str
     flags: int
     method: int
@@ -157,6 +95,14 @@ class _Header:
     packed_size: int
     size: int
     data_start: int
+
+    def member(self, source: Source, start: int, end: int) -> Member:
+        problem = "not stored or deflated" if self.method not in (STORED, DEFLATED) else ""
+        problem = "encrypted" if self.flags & _ENCRYPTED else problem
+        obstacle = problem and f"The zip member {self.name} is {problem}. Unzip it first."
+        packed = source.slice(self.data_start, self.data_start + self.packed_size)
+        codec = DEFLATE if self.method == DEFLATED else None
+        return Member(self.name, start, end, packed, codec, self.size, self.crc, obstacle=obstacle)
 
 
 def _local_header(source: Source, start: int) -> _Header | None:
@@ -202,31 +148,22 @@ def _from_local_headers(source: Source, position: int) -> Archive:
 
 
 def _member(source: Source, start: int, header: _Header) -> Member:
-    data_start, packed_size, crc, size = (
-        header.data_start,
-        header.packed_size,
-        header.crc,
-        header.size,
-    )
-    end = data_start + packed_size
-    is_whole = end <= source.size
+    data_start = header.data_start
     is_empty = source.read(data_start, 4) in (LOCAL, CENTRAL)
-    if header.flags & HAS_DESCRIPTOR and not is_empty:
-        described = _descriptor(source, data_start)
-        is_whole = described is not None
-        crc, packed_size, size, end = described or (0, 0, 0, 0)
-    elif packed_size == 0 and not is_empty:
-        is_whole = False  # killed before the sizes were filled in
-    if is_whole:
-        packed = source.slice(data_start, data_start + packed_size)
-        return Member(header.name, start, end, header.flags, header.method, packed, crc, size)
+    end = data_start + header.packed_size
+    if header.flags & _HAS_DESCRIPTOR and not is_empty:
+        if described := _descriptor(source, data_start):
+            crc, packed, size, end = described
+            return header._replace(crc=crc, packed_size=packed, size=size).member(
+                source, start, end
+            )
+    # A size of zero before data means that the writer was killed before it filled the size in.
+    elif end <= source.size and (header.packed_size or is_empty):
+        return header.member(source, start, end)
     zeros = source.zeros_start()
-    packed = source.slice(
-        data_start, zeros if source.size - zeros >= LONG_ZERO_RUN else source.size
-    )
-    return Member(
-        header.name, start, source.size, header.flags, header.method, packed, None, 0, True
-    )
+    data_end = zeros if source.size - zeros >= LONG_ZERO_RUN else source.size
+    torn = header._replace(packed_size=data_end - data_start, size=0)
+    return replace(torn.member(source, start, source.size), crc=None, cut=True)
 
 
 def _descriptor(source: Source, data_start: int) -> tuple[int, int, int, int] | None:

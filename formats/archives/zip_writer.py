@@ -6,24 +6,25 @@ import struct
 from collections.abc import Iterable
 from dataclasses import replace
 
-from fixdata.core.compression import DEFLATE, pack
+from fixdata.core.compression import Codec, pack
 from fixdata.core.source import Joined, Source, spool
 from fixdata.formats.archives import zip_reader
-from fixdata.formats.archives.zip_reader import ZIP64, Member
+from fixdata.formats.archives.archive import Member, crc32
+from fixdata.formats.archives.zip_reader import ZIP64
 
 _ALIGNMENT = 64  # torch.load(mmap=True) expects it
 _VERSION = 45
 _DATE = 33  # 1 January 1980, the first that a zip can hold
 
 
-def new_member(name: str, contents: Source, method: int = zip_reader.STORED) -> Member:
-    packed = contents if method == zip_reader.STORED else spool(pack(contents.chunks(), DEFLATE))
-    return Member(name, 0, 0, 0, method, packed, zip_reader.crc32(contents), contents.size)
+def new_member(name: str, contents: Source, codec: Codec | None = None) -> Member:
+    packed = spool(pack(contents.chunks(), codec)) if codec else contents
+    return Member(name, 0, 0, packed, codec, contents.size, crc32(contents))
 
 
 def with_crc(member: Member) -> Member:
     contents = member.open()
-    return replace(member, crc=zip_reader.crc32(contents), size=contents.size)
+    return replace(member, crc=crc32(contents), size=contents.size)
 
 
 def archive_of(members: Iterable[Member]) -> Source:
@@ -33,16 +34,8 @@ def archive_of(members: Iterable[Member]) -> Source:
         name, packed, size = member.name.encode(), member.packed.size, member.size
         is_large = max(packed, size, position) >= ZIP64
         sizes = (ZIP64, ZIP64) if is_large else (packed, size)
-        shared = (
-            _VERSION,
-            zip_reader.UTF8_NAME,
-            member.method,
-            0,
-            _DATE,
-            member.crc,
-            *sizes,
-            len(name),
-        )
+        method = zip_reader.DEFLATED if member.codec else zip_reader.STORED
+        shared = (_VERSION, zip_reader.UTF8_NAME, method, 0, _DATE, member.crc, *sizes, len(name))
         extra = struct.pack("<HHQQ", 1, 16, size, packed) if is_large else b""
         padding = (
             -(position + zip_reader.LOCAL_HEADER.size + len(name) + len(extra) + 4) % _ALIGNMENT

@@ -12,41 +12,33 @@ from fixdata.formats.pickles.inline import new_context
 from fixdata.formats.pickles.opcodes import Kind
 from fixdata.formats.pickles.search import Search
 from fixdata.formats.pickles.walk import MISSING_MEMO, FaultError, Memo, Walk
-from fixdata.formats.runs import LONG_ZERO_RUN, ZEROS, Row
+from fixdata.formats.runs import LONG_ZERO_RUN, ZEROS, Runs
 
 # A stream that shares one memo shows it within its first few pickles.
 _SHARING_SHOWS_WITHIN = 8
 
 
 @dataclass(kw_only=True)
-class Pickles(Row):
-    source: Source
+class Pickles(Runs):
+    """Pickles one after the other: a file of them, or those inside a file of another format."""
+
+    format: str = "pickle"
     first: Walk | None = None  # the first whole pickle
     # The first damaged pickle and the last, each walked only as far as its bytes are trusted.
     first_broken: Walk | None = None
     last_broken: Walk | None = None
     starts: array[int] = field(default_factory=lambda: array("q"))
-    shared_memo: bool = False
-    protocol: int = 0
-    has_str2: bool = False
-    has_wide_str2: bool = False
-    has_buffers: bool = False
-    has_persistent_ids: bool = False
+    shared_memo: bool = False  # one Pickler wrote them all, so they refer to one another
+    protocol: int = 0  # the highest
+    has_wide_str2: bool = False  # a Python 2 str that is not ASCII
     last_reference: int = -1  # the highest memo slot that any of them refers to
-    globals: list[tuple[str, str]] = field(default_factory=list)
-    # Where the walk of the first damaged pickle stopped, why, and after how many opcodes.
+    # Where the walk of the first damaged pickle stopped, and after how many opcodes.
     fault_position: int = 0
-    fault_reason: str = ""
     steps_before_fault: int = 0
-    search_abandoned: bool = False
-
-    @property
-    def canonical_names(self) -> set[str]:
-        return {names.canonical(module, name) for module, name in self.globals}
 
     @property
     def has_joblib_arrays(self) -> bool:
-        return not self.canonical_names.isdisjoint(names.JOBLIB_WRAPPERS)
+        return any(names.canonical(*name) in names.JOBLIB_WRAPPERS for name in self.globals)
 
 
 def survey(source: Source, start: int = 0, most: int | None = None, resume: bool = True) -> Pickles:
@@ -58,6 +50,10 @@ def survey(source: Source, start: int = 0, most: int | None = None, resume: bool
         if shared.runs and shared.runs[0].end > found.runs[0].end:
             return shared
     return found
+
+
+def one_pickle(source: Source, start: int = 0) -> Pickles:
+    return survey(source, start, most=1, resume=False)
 
 
 def _is_noise_among_numbers(broken: Walk) -> bool:
@@ -92,7 +88,8 @@ class _Survey:
                 break
             else:
                 position = self._skip_damage(walk, walk.fault)
-        found.globals = [(known.module, known.name) for known in self._context.names]
+        found.globals = {(known.module, known.name) for known in self._context.names}
+        found.protocols = [found.protocol]
         return found
 
     def _walk(self, start: int, limit: int) -> Walk:
@@ -130,8 +127,7 @@ class _Survey:
     def _skip_damage(self, broken: Walk, fault: FaultError) -> int:
         found, size = self._found, self._source.size
         if not found.gaps:
-            found.fault_position, found.fault_reason = broken.position, fault.reason
-            found.steps_before_fault = broken.steps
+            found.fault_position, found.steps_before_fault = broken.position, broken.steps
             self.may_share = (
                 found.first is not None
                 and not fault.cut

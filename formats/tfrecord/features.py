@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from fixdata.formats.tfrecord import example
-from fixdata.formats.tfrecord.stream import Block, Records, payloads_of
 
 EXAMPLE, SEQUENCE_EXAMPLE, EVENT, OPAQUE = "Example", "SequenceExample", "Event", "opaque"
-_WALL_TIME_TAG = b"\x09"
+_WALL_TIME_TAG = b"\x09"  # the first field of a TensorBoard event
+# Some bytes of a file, and where each payload in them starts and ends: start, end, start, end...
+Block = tuple[bytes, Sequence[int]]
+
+
+def payloads_of(block: Block) -> list[bytes]:
+    data, spans = block
+    return [data[start:end] for start, end in zip(spans[::2], spans[1::2], strict=True)]
 
 
 @dataclass
 class FeatureFacts:
+    """What has been seen of one feature, over many records."""
+
     kinds: set[int] = field(default_factory=set)
     lengths: set[int] = field(default_factory=set)  # one, or some of the many
     byte_lengths: set[int] = field(default_factory=set)  # likewise, of the values of bytes
@@ -48,6 +56,8 @@ class FeatureFacts:
 
 @dataclass
 class Payloads:
+    """What has been seen of the payloads of many records."""
+
     message: str = EXAMPLE
     count: int = 0
     are_regular: bool = True  # `example.Columns` can read them all
@@ -59,16 +69,8 @@ class Payloads:
         return self.message in (EXAMPLE, SEQUENCE_EXAMPLE)
 
 
-def of_all(records: Records) -> Payloads:
-    """Looks at a file's records once, however often it is asked."""
-    if records.inspected is None:
-        parts = [of_all(part) for part in records.parts]
-        can_join = parts and all(part.message == EXAMPLE for part in parts)
-        records.inspected = _joined(parts) if can_join else inspect(records.blocks())
-    return records.inspected
-
-
-def _joined(parts: list[Payloads]) -> Payloads:
+def joined(parts: list[Payloads]) -> Payloads:
+    """The facts of several files of tf.train.Example records, taken together."""
     found = Payloads(are_regular=all(part.are_regular for part in parts))
     for part in parts:
         found.count += part.count

@@ -4,29 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from fixdata.core.report import Gap
-from fixdata.core.source import CHUNK, WINDOW, Source
-from fixdata.formats.runs import ZEROS, Row
+from fixdata.core.source import CHUNK, WINDOW, Joined, Source
+from fixdata.formats.layout import Layout
+from fixdata.formats.runs import ZEROS, Runs
+from fixdata.formats.snippet import FileToLoad
+from fixdata.formats.tfrecord import description, features
+from fixdata.formats.tfrecord.features import Block, Payloads, payloads_of
 from fixdata.formats.tfrecord.frames import BAD_HEADER, HEADER, OVERHEAD, Frames
-
-if TYPE_CHECKING:
-    from fixdata.formats.tfrecord.features import Payloads
 
 # The search for the next record checks at most this many times the file's size.
 _SEARCH_EFFORT = 8
-# Some bytes, and the starts and ends of the payloads in them, in turn.
-Block = tuple[bytes, Sequence[int]]
+_ALL_RECORDS_UP_TO, _SAMPLED_RECORDS = 20_000, 1000
 
 
 @dataclass(kw_only=True)
-class Records(Row):
-    source: Source
-    search_abandoned: bool = False
+class Records(Runs):
+    format: str = "tfrecord"
+    has_checksums: bool = True
+    is_record_stream: bool = True
     parts: Sequence[Records] = ()  # the files that were merged into this
-    inspected: Payloads | None = None  # kept by `features.of_all`
 
     def blocks(self, most_records: int | None = None) -> Iterator[Block]:
         frames, left = Frames(self.source), most_records or self.count
@@ -40,37 +40,55 @@ class Records(Row):
     def payloads(self) -> Iterator[bytes]:
         return chain.from_iterable(map(payloads_of, self.blocks()))
 
+    @cached_property
+    def inspected(self) -> Payloads:
+        """What all the records hold."""
+        parts = [part.inspected for part in self.parts]
+        can_join = parts and all(part.message == features.EXAMPLE for part in parts)
+        return features.joined(parts) if can_join else features.inspect(self.blocks())
 
-def payloads_of(block: Block) -> list[bytes]:
-    data, spans = block
-    return [data[start:end] for start, end in zip(spans[::2], spans[1::2], strict=True)]
+    @cached_property
+    def _sample(self) -> Payloads:
+        if self.count <= _ALL_RECORDS_UP_TO:
+            return self.inspected
+        return features.inspect(self.blocks(_SAMPLED_RECORDS))
+
+    def summary(self, is_whole: bool) -> str:
+        return description.summary(self._sample, self.count if is_whole else None)
+
+    def stock_lines(self, file: FileToLoad) -> str | None:
+        return description.lines_for(file, self._sample, self.count)
+
+    def followed_by(self, others: Sequence[Layout]) -> Records | None:
+        files = [self, *(other for other in others if isinstance(other, Records))]
+        if len(files) <= len(others):
+            return None
+        joined = Records(source=Joined(file.source for file in files), parts=files)
+        joined.add(0, joined.source.size, sum(file.count for file in files))
+        return joined
 
 
-def starts_with_header(source: Source) -> bool:
-    return Frames(source).declared_length(0) != BAD_HEADER
-
-
-def has_record_near_start(source: Source) -> bool:
-    """For a file whose first header is damaged."""
+def search(source: Source) -> Records | None:
     frames = Frames(source)
     start = frames.next_header(0, 4 * WINDOW)
-    return start >= 0 and frames.run(start, start + 1)[1] > 0
+    return survey(source) if start >= 0 and frames.run(start, start + 1)[1] > 0 else None
 
 
 def survey(source: Source) -> Records:
     found, frames, size = Records(source=source), Frames(source), source.size
-    search, position = _Search(frames, size), 0
+    searcher, position = _Search(frames, size), 0
     while position < size:
         end, count = frames.run(position, size)
         found.add(position, end, count)
         if end == size:
             break
         length = frames.declared_length(end)
-        position = search.next_record(end, length)
+        position = searcher.next_record(end, length)
         reason, is_cut = _cause(source, end, length, position)
         found.gaps.append(Gap(end, position, reason))
         found.cut = is_cut
-    found.search_abandoned = search.effort < 0
+    found.search_abandoned = searcher.effort < 0
+    found.confirmed_end = found.gaps[0].start + HEADER if found.gaps else size
     return found
 
 

@@ -36,7 +36,7 @@ class Storages:
 @on_call("torch.storage._load_from_bytes")
 def _embedded_storage(context: RebuildContext, data: Any) -> Any:
     """How `pickle.dump` writes a tensor's storage: as a legacy checkpoint in a bytes value."""
-    checkpoint = torch.survey_legacy(Memory(bytes(context.raw(data))))
+    checkpoint = torch.survey(Memory(bytes(context.raw(data))))
     expect(not checkpoint.gaps and len(checkpoint.storages) == 1, "its storage is damaged")
     (storage,) = checkpoint.storages.values()
     context.spend(storage.nbytes)

@@ -1,26 +1,23 @@
-"""The npy, npz and safetensors targets, and their readers."""
+"""The npy, npz and safetensors targets, which hold a value as named arrays."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import IO, Any
 
 import numpy as np
 
-from fixdata.core.errors import DamagedError
-from fixdata.core.source import Source
 from fixdata.core.words import listed
-from fixdata.formats import npy, npz, safetensors
+from fixdata.formats import npz, safetensors
 from fixdata.formats.dtypes import ArrayLayout, Dtype
+from fixdata.formats.npy_header import header_bytes
 from fixdata.migrate import schema
 from fixdata.migrate.columns import tree
 from fixdata.migrate.columns.leaf_arrays import Store
 from fixdata.migrate.columns.leaves import Header
 from fixdata.migrate.columns.tree_size import check_is_tree
-from fixdata.migrate.rebuild.numpy.arrays import SMALL_FLOATS, Array, dtype_named
-from fixdata.migrate.rebuild.numpy.mapped import data_of, is_fortran, write_data
-from fixdata.migrate.rebuild.tensors import tensor
-from fixdata.migrate.writers.base import ValueTarget
+from fixdata.migrate.rebuild.numpy.arrays import SMALL_FLOATS, Array
+from fixdata.migrate.rebuild.numpy.mapped import is_fortran, write_data
+from fixdata.migrate.writers.base import ValueWriter
 
 _LONGEST_ZIP_COMMENT = 0xFFFF
 
@@ -44,11 +41,11 @@ def _write_npy(file: IO[bytes], array: Array) -> None:
     fortran = is_fortran(array)
     dtype = array.dtype if array.dtype.names else np.dtype(array.dtype.str)  # without metadata
     layout = ArrayLayout(Dtype(dtype.name, dtype.itemsize), array.shape, fortran)
-    file.write(npy.header_bytes(np.lib.format.dtype_to_descr(dtype), layout))
+    file.write(header_bytes(np.lib.format.dtype_to_descr(dtype), layout))
     write_data(file, array.T if fortran else array)
 
 
-class _Arrays(ValueTarget):
+class _Arrays(ValueWriter):
     def _flatten(self, value: Any) -> tuple[dict[str, Array], Header]:
         check_is_tree(value, self.losses)
         flat = tree.Flattener(STORES[self.writing.to], self.losses, self.contents.has_float32)
@@ -99,6 +96,8 @@ class Npz(_Arrays):
 
 
 class Safetensors(_Arrays):
+    shards_by_key = True
+
     def write(self, file: IO[bytes], value: Any) -> None:
         arrays, form = self._flatten(value)
         needed = self._schema(arrays, form)
@@ -109,29 +108,3 @@ class Safetensors(_Arrays):
         file.write(safetensors.header(entries, metadata, list(arrays)))
         for _, array in ordered:
             write_data(file, array)
-
-
-def restore(stored: Header, arrays: Mapping[str, Array], plain_tensors: bool) -> Any:
-    with schema.fitting():
-        restorer = tree.Restorer(STORES[stored["format"]], arrays, plain_tensors)
-        value = restorer.value_of(stored["value"])
-        if unknown := arrays.keys() - restorer.used:
-            raise ValueError(f"it has no place for {listed(sorted(unknown), 3)}")
-        return value
-
-
-def read_safetensors(source: Source, plain_tensors: bool) -> Any:
-    tensors, metadata = safetensors.read(source)
-    arrays = {}
-    for name, stored in tensors.items():
-        try:
-            array = np.frombuffer(data_of(stored.data, plain_tensors), dtype_named(stored.dtype))
-            arrays[name] = array.reshape(stored.shape)
-        except ValueError as error:
-            raise DamagedError(f"The data of {name} does not fit its shape and dtype.") from error
-    if own := schema.loads(str(metadata.get(schema.MARKER))):
-        return restore(own, arrays, plain_tensors)
-    return {
-        name: tensor(array, plain=plain_tensors) if array.dtype.name in SMALL_FLOATS else array
-        for name, array in arrays.items()
-    }

@@ -1,13 +1,14 @@
-"""What the targets have in common."""
+"""The three kinds of writer: of one value, of records one by one, and of batches of columns."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
 from fixdata.core.errors import LossError
+from fixdata.core.source import Source
 from fixdata.migrate import schema
 from fixdata.migrate.columns import fields, grouping
 from fixdata.migrate.columns.batches import BATCH_BYTES, Batch
@@ -16,33 +17,44 @@ from fixdata.migrate.columns.loss import Losses
 from fixdata.migrate.columns.packing import packed
 from fixdata.migrate.columns.parts import LIST
 from fixdata.migrate.columns.tree_size import check_is_tree, in_runs
-from fixdata.migrate.contents import Contents, of_records
-from fixdata.migrate.options import Reading, Writing
+from fixdata.migrate.contents import Contents
+from fixdata.migrate.options import Writing
 from fixdata.migrate.writers.batch_cache import BatchCache
 
 
 @dataclass
-class Target(ABC):
+class Writer(ABC):
     contents: Contents
     writing: Writing
     losses: Losses
 
 
-class ValueTarget(Target):
+class ValueWriter(Writer):
+    """Writes a whole value at once."""
+
+    shards_by_key = False  # a shard of a dict holds some of its entries, even if it is a table
+
     @abstractmethod
     def write(self, file: IO[bytes], value: Any) -> Header | None:
         """Gives the schema, if one is needed and the file has no place for it."""
 
 
-class RecordTarget(Target):
-    sidecar: Header | None = None
+class RecordWriter(Writer):
+    """Writes records one after the other."""
 
-    def records(self) -> Iterator[Any]:
-        return self.contents.records()
+    sidecar: Header | None = None  # the schema, if one is needed and the file has no place for it
+
+    def verbatim(self) -> Source | None:
+        """The whole output, where that is only a copy of the input's bytes."""
+        return None
+
+    def records_in(self, contents: Contents) -> Iterator[Any]:
+        """The records in the form that `write` takes."""
+        return contents.records()
 
     @abstractmethod
     def size_of(self, record: Any) -> int:
-        """Before compression."""
+        """The bytes that the record will take, before compression."""
 
     @abstractmethod
     def write(self, file: IO[bytes], records: Iterable[Any]) -> None: ...
@@ -57,6 +69,7 @@ class RecordTarget(Target):
         return self.batches()
 
     def _infer(self, holds_mixed: bool = False) -> fields.Field:
+        """Goes through all the records, to find the one form that fits them."""
         if not self.contents.is_lazy:
             check_is_tree(self.contents.value(), self.losses)
         form = fields.infer(self._first_pass(), self.losses, holds_mixed)
@@ -75,7 +88,7 @@ class RecordTarget(Target):
         return schema.new(self.writing.to, records=group, record=form.to_json())
 
 
-class BatchTarget(RecordTarget):
+class BatchWriter(RecordWriter):
     """Its files are written, and read back, as columns."""
 
     _cache: BatchCache | None = None
@@ -101,19 +114,3 @@ class BatchTarget(RecordTarget):
 
 def no_records(writing: Writing) -> LossError:
     return LossError(f"There are no records to write as {writing.to}. --to pickle keeps the value.")
-
-
-def restored(
-    stored: Header, records_of: Callable[[fields.Field], Iterable[Any]], reading: Reading
-) -> Contents:
-    """The contents of a file with a schema."""
-    with schema.fitting():
-        form, group = fields.Field.from_json(stored["record"]), dict(stored["records"])
-
-    def records() -> Iterator[Any]:
-        with schema.fitting():
-            yield from records_of(form)
-
-    contents = of_records(records, group, reading.for_caller)
-    contents.value = schema.fitting()(contents.value)
-    return contents

@@ -1,25 +1,20 @@
-"""The JSON Lines target, and its reader."""
+"""The JSON Lines target."""
 
 from __future__ import annotations
 
 import base64
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
 
-from fixdata.core.errors import DamagedError
-from fixdata.core.source import Source
 from fixdata.migrate.columns import leaves
 from fixdata.migrate.columns.fields import MISSING, Field
-from fixdata.migrate.columns.leaves import Header
 from fixdata.migrate.columns.parts import noun_of
-from fixdata.migrate.contents import Contents, of_records
-from fixdata.migrate.options import Reading
-from fixdata.migrate.writers.base import RecordTarget, restored
+from fixdata.migrate.writers.base import RecordWriter
 
 _NATIVE = ("none", "bool", "int", "float", "str", "list", "dict", "mixed")
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
@@ -27,7 +22,7 @@ _LARGEST_INTEGER = 10**4000  # Python refuses to read or write much longer ones
 
 
 @dataclass
-class JsonLines(RecordTarget):
+class JsonLines(RecordWriter):
     def __post_init__(self) -> None:
         self._form = self._infer(holds_mixed=True)
         for field in self._form.everywhere():
@@ -115,71 +110,4 @@ def _listed(field: Field, array: Any) -> Any:
     array = array.astype("c16" if kind == "c" else "f8")
     return (
         array.tolist() if kind != "c" and np.isfinite(array).all() else _atom(field, array.tolist())
-    )
-
-
-def _rows(source: Source) -> Iterator[Any]:
-    for number, line in enumerate(source.as_file(), 1):
-        if line.strip():
-            try:
-                yield json.loads(line)
-            except ValueError as error:
-                raise DamagedError(f"Line {number:,} is not JSON: {error}.") from error
-
-
-def read(source: Source, stored: Header | None, reading: Reading) -> Contents:
-    if stored is None:
-        return of_records(lambda: _rows(source))
-    restore = _Restorer(reading.for_caller).value
-    return restored(stored, lambda form: (restore(form, row) for row in _rows(source)), reading)
-
-
-@dataclass
-class _Restorer:
-    plain_tensors: bool
-
-    def value(self, field: Field, plain: Any) -> Any:
-        kind = field.kind
-        if plain is None or plain is MISSING or kind in ("none", "mixed"):
-            return plain
-        if field.item is not None:
-            return field.joined([self.value(field.item, item) for item in plain])
-        if field.fields is not None:
-            held = {str(at): item for at, item in enumerate(plain)} if field.by_position else plain
-            if unknown := held.keys() - set(field.names.values()):
-                raise ValueError(f"it has no field {min(unknown)}")
-            named = zip(field.names.values(), field.fields.values(), strict=True)
-            return field.joined([self.value(f, held.get(name, MISSING)) for name, f in named])
-        if kind in ("array", "scalar"):
-            return leaves.in_class(field.header, _array(field, plain), self.plain_tensors)
-        if kind in leaves.BINARIES:
-            return leaves.BINARIES[kind](_binary(field, plain))
-        if kind == "complex":
-            return complex(*map(float, plain))
-        return float(plain) if kind == "float" else leaves.from_text(field.header, plain)
-
-
-def _binary(field: Field, plain: Any) -> Any:
-    if isinstance(plain, list):
-        return [_binary(field, item) for item in plain]
-    return base64.b64decode(plain, validate=True) if field.spelling == "base64" else plain.encode()
-
-
-def _array(field: Field, plain: Any) -> Any:
-    dtype = leaves.dtype_of(field.header)
-    if dtype.kind == "S" or (dtype.kind == "V" and dtype.isbuiltin != 2):
-        array = np.array(
-            _binary(Field(spelling="base64") if dtype.kind == "V" else field, plain), dtype
-        )
-    elif dtype.kind in "biuUmM":
-        array = np.array(plain, dtype)
-    elif dtype.kind == "c" and np.size(plain):
-        array = np.array(plain, "f8").view("c16")[..., 0].astype(dtype)
-    else:
-        array = np.array(plain, "f8").astype(dtype)
-    dims = field.dims or []
-    return (
-        array
-        if array.size
-        else array.reshape([*array.shape, *(n or 0 for n in dims[array.ndim :])])
     )

@@ -10,14 +10,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fixdata.migrate import schema
-from fixdata.migrate.columns import leaves
+from fixdata.migrate.columns import leaves, tables
 from fixdata.migrate.columns.arrow_batches import to_arrow
 from fixdata.migrate.columns.arrow_values import LONE_COLUMN, NATIVE, element_type, is_table
 from fixdata.migrate.columns.batches import Batch, Members
 from fixdata.migrate.columns.fields import Field
+from fixdata.migrate.columns.loss import Losses
 from fixdata.migrate.columns.parts import DICT
 from fixdata.migrate.columns.tree_size import check_is_tree
-from fixdata.migrate.writers.base import BatchTarget, Target, ValueTarget
+from fixdata.migrate.contents import Contents
+from fixdata.migrate.options import Writing
+from fixdata.migrate.writers.base import BatchWriter, ValueWriter, Writer
 
 _GROUP_BYTES = 1 << 23
 _FLOATS = (pa.float32(), pa.float64())
@@ -25,12 +28,17 @@ _IN_LIST = ".list.element"
 _DEEPEST = 30  # readers stop at 100 schema levels, and a list takes two or three
 
 
-def _compression(target: Target) -> str:
-    return target.writing.compress or "snappy"
+def writer(contents: Contents, writing: Writing, losses: Losses) -> Writer:
+    is_frame = not (contents.is_lazy or writing.shard_size) and tables.is_frame(contents.value())
+    return (Frame if is_frame else Parquet)(contents, writing, losses)
+
+
+def _compression(writing: Writing) -> str:
+    return writing.compress or "snappy"
 
 
 @dataclass
-class Parquet(BatchTarget):
+class Parquet(BatchWriter):
     def __post_init__(self) -> None:
         form = self._infer()
         self._is_wrapped = not is_table(form)
@@ -87,21 +95,21 @@ class Parquet(BatchTarget):
         with pq.ParquetWriter(
             file,
             self._columns,
-            compression=_compression(self),
+            compression=_compression(self.writing),
             # Floats seldom repeat, and no reader filters by the numbers inside a list.
             use_dictionary=[path for path, kind in leaves_of.items() if kind not in _FLOATS],
             write_statistics=[path for path in leaves_of if _IN_LIST not in path],
-        ) as writer:
+        ) as output:
             group: list[Any] = []
             size = 0
             for batch in batches:
                 group.append(self._record_batch(batch, record))
                 size += group[-1].get_total_buffer_size()
                 if size >= _GROUP_BYTES:
-                    writer.write_table(pa.Table.from_batches(group))
+                    output.write_table(pa.Table.from_batches(group))
                     group, size = [], 0
             if group:
-                writer.write_table(pa.Table.from_batches(group))
+                output.write_table(pa.Table.from_batches(group))
 
     def _record_batch(self, batch: Batch, record: Any) -> Any:
         rows = Members(DICT, {LONE_COLUMN: batch}) if self._is_wrapped else batch
@@ -124,7 +132,7 @@ def _leaves(kind: Any, path: str) -> Iterator[tuple[str, Any]]:
         yield path, kind
 
 
-class Frame(ValueTarget):
+class Frame(ValueWriter):
     """A DataFrame, with the metadata by which pandas restores its index and dtypes."""
 
     def write(self, file: IO[bytes], value: Any) -> None:
@@ -138,7 +146,7 @@ class Frame(ValueTarget):
             stored = schema.new("parquet", pandas=notes_for_parquet(value))
             metadata = table.schema.metadata | {schema.MARKER.encode(): schema.dumps(stored)}
             table = table.replace_schema_metadata(metadata)
-            pq.write_table(table, file, compression=_compression(self))
+            pq.write_table(table, file, compression=_compression(self.writing))
             del table
             pa.default_memory_pool().release_unused()
         except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:

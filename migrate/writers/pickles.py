@@ -5,7 +5,8 @@ from __future__ import annotations
 import io
 import pickle
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
+from importlib import import_module
 from typing import IO, Any, ClassVar
 from zoneinfo import ZoneInfo
 
@@ -15,9 +16,12 @@ from fixdata.core.errors import LossError
 from fixdata.formats.pickles.encode import InertPickler, PythonPickler, is_built_in
 from fixdata.formats.pickles.opcodes import CODE
 from fixdata.formats.pickles.values import PersistentId
+from fixdata.migrate.columns.loss import Losses
+from fixdata.migrate.contents import Contents
+from fixdata.migrate.options import Writing
 from fixdata.migrate.rebuild.numpy.mapped import Array, chunks, is_fortran, write_data
 from fixdata.migrate.rebuild.tensors import Tensor
-from fixdata.migrate.writers.base import RecordTarget, Target, ValueTarget
+from fixdata.migrate.writers.base import RecordWriter, ValueWriter, Writer
 
 DEFAULT_PROTOCOL = 4
 
@@ -90,39 +94,50 @@ def _joblib_pickler() -> Any:
     return JoblibPickler
 
 
-def _protocol(target: Target) -> int:
-    return DEFAULT_PROTOCOL if target.writing.protocol is None else target.writing.protocol
+def _dump(value: Any, file: IO[bytes], writing: Writing, pickler: Any = None) -> None:
+    protocol = _protocol(writing)
+    kind = pickle.Pickler if is_built_in(value, protocol) else pickler or _pickler(writing)
+    kind(file, protocol).dump(value)
 
 
-def _pickler(target: Target) -> Any:
-    return _joblib_pickler() if target.writing.to == "joblib" else ValuePickler
+def _protocol(writing: Writing) -> int:
+    return DEFAULT_PROTOCOL if writing.protocol is None else writing.protocol
 
 
-def _dump(pickler: Any, value: Any, file: IO[bytes], protocol: int) -> None:
-    (pickle.Pickler if is_built_in(value, protocol) else pickler)(file, protocol).dump(value)
+def _pickler(writing: Writing) -> Any:
+    return _joblib_pickler() if writing.to == "joblib" else ValuePickler
 
 
-class Pickle(ValueTarget):
+def stock_module(writing: Writing) -> Any:
+    """The module with the target's own `dump` and `load`."""
+    return import_module("joblib") if writing.to == "joblib" else pickle
+
+
+def writer(contents: Contents, writing: Writing, losses: Losses) -> Writer:
+    """A stream of pickles stays one."""
+    return (PickleStream if contents.is_stream else Pickle)(contents, writing, losses)
+
+
+class Pickle(ValueWriter):
     def write(self, file: IO[bytes], value: Any) -> None:
         if self.contents.wrapped and not self.writing.shard_size:
             inner = io.BytesIO()
-            _dump(ValuePickler, value, inner, _protocol(self))
+            _dump(value, inner, self.writing, ValuePickler)
             value = inner.getvalue()
-        _dump(_pickler(self), value, file, _protocol(self))
+        _dump(value, file, self.writing)
 
 
-class PickleStream(RecordTarget):
+class PickleStream(RecordWriter):
     def size_of(self, record: Any) -> int:
         buffer = io.BytesIO()
-        _dump(_pickler(self), record, buffer, _protocol(self))
+        _dump(record, buffer, self.writing)
         return buffer.tell()
 
     def write(self, file: IO[bytes], records: Iterable[Any]) -> None:
-        pickler, protocol = _pickler(self), _protocol(self)
-        shares = self.contents.shared_memo and self.writing.to != "pickle-stream"
-        shared = pickler(file, protocol) if shares else None
+        writing = self.writing
+        if self.contents.shared_memo and writing.to != "pickle-stream":
+            dump = _pickler(writing)(file, _protocol(writing)).dump
+        else:
+            dump = partial(_dump, file=file, writing=writing)
         for record in records:
-            if shared:
-                shared.dump(record)
-            else:
-                _dump(pickler, record, file, protocol)
+            dump(record)

@@ -16,7 +16,7 @@ from fixdata.batch import find
 from fixdata.batch.arguments import Argument
 from fixdata.batch.globs import natural_order
 from fixdata.batch.plan import OutputPlan
-from fixdata.jobs.job import Settings
+from fixdata.jobs.settings import Settings
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from fixdata.core.paths import is_remote, is_web
 from fixdata.core.source import Source, spool
 from fixdata.formats import npy
 from fixdata.formats.dtypes import is_shape
+from fixdata.formats.npy_header import read_header
 from fixdata.formats.pickles import names
 from fixdata.formats.pickles.decode import Decoder
 from fixdata.formats.pickles.inline import ALIGNMENT_KEY
@@ -32,7 +33,7 @@ from fixdata.migrate.rebuild.numpy.arrays import Array, array_of, as_class
 def read_array(context: RebuildContext, decoder: Decoder, start: int) -> Any:
     """The array of the npy file that begins at `start` in the decoder's source."""
     source = decoder.source
-    header = npy.read_header(source, start)
+    header = read_header(source, start)
     layout = header.layout
     if layout.dtype.has_objects:
         return decoder.beside(source).load(header.data_start)

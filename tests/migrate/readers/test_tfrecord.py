@@ -17,7 +17,7 @@ from helpers import (
 )
 
 import fixdata
-from fixdata.migrate.readers import features
+from fixdata.migrate.readers import tfrecord as tfrecord_reader
 
 MAKERS = {
     "one_raw": lambda rng: rng.randbytes(4),
@@ -89,7 +89,7 @@ def test_columns_hold_what_tensorflow_reads(seed, tmp_path, monkeypatch):
     names = rng.sample(list(MAKERS), 1 + seed % len(MAKERS))
     payloads = [tf_example(**{name: MAKERS[name](rng) for name in names}) for _ in range(400)]
     path = tf_write(tmp_path / "a.tfrecord", payloads)
-    monkeypatch.setattr(features, "BATCH_BYTES", 3000)
+    monkeypatch.setattr(tfrecord_reader, "BATCH_BYTES", 3000)
     monkeypatch.setattr("fixdata.formats.tfrecord.stream.CHUNK", 4000)
     rows = expected_rows(payloads)
     assert same(fixdata.load(path), rows)

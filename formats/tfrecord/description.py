@@ -1,11 +1,27 @@
-"""Python lines that parse a TFRecord file with TensorFlow."""
+"""A TFRecord file's features in words, and as the Python lines that parse them."""
 
 from __future__ import annotations
 
+from fixdata.core.words import counted, listed
+from fixdata.formats.snippet import FileToLoad
 from fixdata.formats.tfrecord import example, features
-from fixdata.sniff.finding import Finding
 
 _TF_TYPES = {example.BYTES: "tf.string", example.FLOAT: "tf.float32", example.INT64: "tf.int64"}
+TF_COMPRESSION = {None: "", "gzip": "GZIP", "zlib": "ZLIB"}
+
+
+def summary(sample: features.Payloads, count: int | None) -> str:
+    noun = {features.EVENT: "TensorBoard event", features.OPAQUE: "record"}.get(
+        sample.message, f"tf.train.{sample.message} record"
+    )
+    how_many = f"{noun}s" if count is None else counted(count, noun)
+    if not sample.are_examples:
+        return how_many + (" of opaque bytes" if sample.message == features.OPAQUE else "")
+    shown = []
+    for name, facts in [*sorted(sample.features.items()), *sorted(sample.feature_lists.items())]:
+        length = "" if facts.length == 1 else f"[{'...' if facts.length is None else facts.length}]"
+        shown.append(f"{name} ({example.KIND_NAMES[facts.kind]}{length})")
+    return f"{how_many}: {listed(shown, 24)}" if shown else how_many
 
 
 def feature_spec(facts: features.FeatureFacts, records: int) -> tuple[str, list[int] | None]:
@@ -15,16 +31,16 @@ def feature_spec(facts: features.FeatureFacts, records: int) -> tuple[str, list[
     return _TF_TYPES.get(facts.kind, ""), shape
 
 
-def lines_for(found: Finding, path: str, sample: features.Payloads) -> str | None:
-    """`path` is Python source."""
-    if found.compression not in (None, "gzip", "zlib") or found.extra_zlib_streams:
+def lines_for(file: FileToLoad, sample: features.Payloads, count: int) -> str | None:
+    compression = TF_COMPRESSION.get(file.codec.name if file.codec else None)
+    if compression is None or file.has_extra_zlib_streams:
         return None
-    option = f", compression_type={found.compression.upper()!r}" if found.compression else ""
-    dataset = f"tf.data.TFRecordDataset({path}{option})"
+    option = f", compression_type={compression!r}" if compression else ""
+    dataset = f"tf.data.TFRecordDataset({file.path}{option})"
     if not sample.are_examples or not sample.count:
         return f"import tensorflow as tf\ndata = {dataset}"
     lines = ["import tensorflow as tf", "spec = {"]
-    if found.state == "unchecked" or (found.records and found.records.count > sample.count):
+    if not file.is_whole or count > sample.count:
         lines.insert(1, f"# From the first {sample.count:,} records; fixdata.dataset looks at all.")
     for name, facts in sorted(sample.features.items()):
         kind, shape = feature_spec(facts, sample.count)

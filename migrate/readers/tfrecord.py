@@ -1,4 +1,4 @@
-"""Reads TFRecord payloads that come without a schema."""
+"""Reads a TFRecord file. Without a schema, each tf.train.Example becomes a dict of its features."""
 
 from __future__ import annotations
 
@@ -25,17 +25,31 @@ from fixdata.migrate.columns.batches import (
     offsets_of,
     unpacked,
 )
+from fixdata.migrate.columns.leaves import Header
 from fixdata.migrate.columns.packing import packed
 from fixdata.migrate.columns.parts import DICT, LIST
 from fixdata.migrate.contents import Contents, of_records
 from fixdata.migrate.options import Reading
+from fixdata.migrate.readers.restoring import restored_records
+from fixdata.migrate.rebuild.context import RebuildContext
 from fixdata.migrate.rebuild.numpy.arrays import Array
 
 _Reader = Callable[[example.Feature], Any]
 
 
-def read(records: Records, reading: Reading) -> Contents:
-    found = cache(lambda: features.of_all(records))
+def read(records: Records, stored: Header | None, context: RebuildContext) -> Contents:
+    reading = context.reading
+    if stored is None:
+        return _without_schema(records, reading)
+    from fixdata.migrate.readers.examples import values_of
+
+    return restored_records(
+        stored, lambda form: values_of(records, form, reading.for_caller), reading
+    )
+
+
+def _without_schema(records: Records, reading: Reading) -> Contents:
+    found = cache(lambda: records.inspected)
 
     def batches() -> Iterator[Batch] | None:
         facts = found()
@@ -70,6 +84,7 @@ def read(records: Records, reading: Reading) -> Contents:
 
     contents = of_records(rows)
     contents.batches, contents.has_float32, contents.notes = batches, True, [notes]
+    contents.uses_decode = True
     return contents
 
 

@@ -1,41 +1,40 @@
-"""The TFRecord target: a tf.train.Example for each record. And the reader that undoes it."""
+"""The TFRecord target: a tf.train.Example for each record."""
 
 from __future__ import annotations
 
-import math
-from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
 
-from fixdata.core.limits import check_expansion
+from fixdata.core.source import Source
 from fixdata.formats.tfrecord import example
 from fixdata.formats.tfrecord.encode import serialize
 from fixdata.formats.tfrecord.frames import OVERHEAD, frame
 from fixdata.formats.tfrecord.stream import Records
 from fixdata.migrate.columns import leaves
 from fixdata.migrate.columns.fields import MISSING, Field
-from fixdata.migrate.columns.leaves import NUMBER_DTYPES, Header
-from fixdata.migrate.columns.loss import Names
+from fixdata.migrate.columns.leaves import NUMBER_DTYPES
+from fixdata.migrate.columns.loss import Losses, Names
 from fixdata.migrate.contents import Contents
-from fixdata.migrate.options import Reading
-from fixdata.migrate.writers.base import RecordTarget, restored
+from fixdata.migrate.options import Writing
+from fixdata.migrate.writers.base import RecordWriter
 
-_IS_MISSING, _IS_NONE, _IS_THERE = range(3)
+# What a `_sizes` feature says of a field that is not always there.
+IS_MISSING, IS_NONE, IS_THERE = range(3)
 
 
-class _Place:
+class Place:
     """A field, with the features that hold its values and, where needed, its sizes."""
 
     def __init__(self, field: Field, name: str, names: Names, is_repeated: bool) -> None:
         self.field, self.children = field, []
         if field.item is not None:
-            self.children = [_Place(field.item, name, names, True)]
+            self.children = [Place(field.item, name, names, True)]
         elif field.fields is not None:
             self.children = [
-                _Place(child, f"{name}/{key}" if name else key, names, is_repeated)
+                Place(child, f"{name}/{key}" if name else key, names, is_repeated)
                 for key, child in zip(field.names.values(), field.fields.values(), strict=True)
             ]
         self.is_leaf = field.item is None and field.fields is None
@@ -70,7 +69,7 @@ def _dtype(field: Field) -> np.dtype[Any] | None:
 
 
 @dataclass
-class Examples(RecordTarget):
+class Examples(RecordWriter):
     def __post_init__(self) -> None:
         form = self._infer()
         for field in form.everywhere():
@@ -81,7 +80,7 @@ class Examples(RecordTarget):
                 field.spelling = None if field.is_float32 or self.losses.allowed else "raw"
             elif dtype is not None and dtype.kind in "cV" and dtype.isbuiltin != 2:
                 field.spelling = "raw"
-        self._root = _Place(form, "", Names(), False)
+        self._root = Place(form, "", Names(), False)
         is_plain = form.kind == "dict" and not form.nullable and bool(form.fields)
         is_plain = is_plain and all(
             key == place.name and _reads_back(place.field)
@@ -107,16 +106,16 @@ def _reads_back(field: Field) -> bool:
     return field.kind in ("int", "float", "bytes") and not field.nullable and not field.spelling
 
 
-def _values(place: _Place, features: dict[str, example.Feature]) -> Any:
+def _values(place: Place, features: dict[str, example.Feature]) -> Any:
     empty = bytearray() if place.kind == example.FLOAT else []
     return features.setdefault(place.name, (place.kind, empty))[1]
 
 
-def _put(place: _Place, value: Any, features: dict[str, example.Feature]) -> None:
+def _put(place: Place, value: Any, features: dict[str, example.Feature]) -> None:
     field = place.field
     sizes = features.setdefault(place.sizes, (example.INT64, []))[1] if place.sizes else []
     if field.nullable or field.optional:
-        sizes.append(_IS_MISSING if value is MISSING else _IS_NONE if value is None else _IS_THERE)
+        sizes.append(IS_MISSING if value is MISSING else IS_NONE if value is None else IS_THERE)
     if value is None and place.speaks_for_itself:
         features[place.feature.name] = example.NO_KIND, []
     if value is None or value is MISSING or field.kind == "none":
@@ -139,7 +138,7 @@ def _put(place: _Place, value: Any, features: dict[str, example.Feature]) -> Non
         _values(place, features).extend(_leaf(place, value))
 
 
-def _leaf(place: _Place, value: Any) -> Any:
+def _leaf(place: Place, value: Any) -> Any:
     field, dtype = place.field, place.dtype
     if dtype is None:
         is_binary = field.kind in leaves.BINARIES
@@ -161,14 +160,17 @@ def _utf8(text: str) -> bytes:
 
 
 @dataclass
-class Payloads(RecordTarget):
-    """From TFRecord to TFRecord."""
+class Payloads(RecordWriter):
+    """From TFRecord to TFRecord: the payloads are copied, and never decoded."""
 
     def __post_init__(self) -> None:
         self.sidecar = self.contents.schema
 
-    def records(self) -> Iterator[bytes]:
-        return self.contents.payloads.payloads() if self.contents.payloads else iter(())
+    def verbatim(self) -> Source | None:
+        return self.contents.layout.source if self.contents.layout else None
+
+    def records_in(self, contents: Contents) -> Iterator[bytes]:
+        return contents.layout.payloads() if isinstance(contents.layout, Records) else iter(())
 
     def size_of(self, record: bytes) -> int:
         return len(record) + OVERHEAD
@@ -178,69 +180,6 @@ class Payloads(RecordTarget):
             file.write(frame(record))
 
 
-def read(records: Records, stored: Header, reading: Reading) -> Contents:
-    def values(form: Field) -> Iterator[Any]:
-        root = _Place(form, "", Names(), False)
-        for payload in records.payloads():
-            taker = _Taker(example.parse(payload)[0], reading.for_caller)
-            value = taker.take(root)
-            if left := [name for name, queue in taker.queues.items() if queue]:
-                raise ValueError(f"it has no place for values of {left[0]}")
-            yield value
-
-    return restored(stored, values, reading)
-
-
-class _Taker:
-    def __init__(self, features: dict[str, example.Feature], plain_tensors: bool) -> None:
-        self._features, self._plain_tensors, self._made = features, plain_tensors, 0
-        self.queues = {
-            name: deque(example.values_of(feature)) for name, feature in features.items()
-        }
-
-    def take(self, place: _Place) -> Any:
-        field = place.field
-        presence = _IS_THERE
-        if place.speaks_for_itself:
-            feature = self._features.get(place.feature.name)
-            presence = _IS_MISSING if feature is None else _IS_THERE if feature[0] else _IS_NONE
-        elif field.nullable or field.optional:
-            presence = self.queues[place.sizes].popleft()
-        if presence != _IS_THERE or field.kind == "none":
-            return MISSING if presence == _IS_MISSING else None
-        if field.item is not None:
-            length = self._size(place, 1) if field.length is None else field.length
-            self._made += 64 * length
-            check_expansion(len(self._features), self._made, "Its schema")
-            return field.joined([self.take(place.children[0]) for _ in range(length)])
-        if field.fields is not None:
-            return field.joined([self.take(child) for child in place.children])
-        return self._leaf(place)
-
-    def _size(self, place: _Place, per_item: int) -> int:
-        if place.sizes:
-            return int(self.queues[place.sizes].popleft())
-        queue = self.queues[place.feature.name]
-        if place.field.spelling == "raw" and place.dtype is not None:
-            return len(queue[0]) // place.dtype.itemsize // per_item
-        return len(queue) // per_item
-
-    def _leaf(self, place: _Place) -> Any:
-        field, dtype, queue = place.field, place.dtype, self.queues[place.name]
-        if dtype is None:
-            if field.kind in leaves.BINARIES:
-                return leaves.BINARIES[field.kind](queue.popleft())
-            return leaves.from_text(field.header, queue.popleft().decode("utf-8", "surrogatepass"))
-        dims = field.dims or []
-        per_item = math.prod(size for size in dims if size is not None)
-        shape = [self._size(place, per_item) if size is None else size for size in dims]
-        if field.spelling == "raw":
-            array = np.frombuffer(queue.popleft(), dtype.newbyteorder("<")).astype(dtype)
-        else:
-            values = [queue.popleft() for _ in range(math.prod(shape))]
-            if dtype.kind == "U":
-                values = [value.decode("utf-8", "surrogatepass") for value in values]
-            array = np.array(values, dtype)
-        if field.kind in leaves.NUMBERS:
-            return array.item()
-        return leaves.in_class(field.header, array.reshape(shape), self._plain_tensors)
+def writer(contents: Contents, writing: Writing, losses: Losses) -> RecordWriter:
+    is_copy = isinstance(contents.layout, Records)
+    return (Payloads if is_copy else Examples)(contents, writing, losses)

@@ -1,0 +1,21 @@
+"""The fixdata commands that advice tells people to run, quoted for a shell."""
+
+from __future__ import annotations
+
+import os
+import shlex
+
+from fixdata.core.extensions import split_name
+from fixdata.core.paths import split_for_output
+
+
+def command(verb: str, path: str, *options: str) -> str:
+    safe = os.path.join(".", path) if path.startswith("-") else path
+    return shlex.join(["fixdata", verb, safe, *options])
+
+
+def migrate_command(path: str, extension: str, *options: str) -> str:
+    """A command that writes `NAME.new.EXTENSION` beside the file."""
+    folder, name = split_for_output(path)
+    output = os.path.join(folder, f"{split_name(name)[0].lstrip('-')}.new{extension}")
+    return command("migrate", path, "-o", output, *options)

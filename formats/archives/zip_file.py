@@ -1,0 +1,67 @@
+"""Zip files: which of the formats that are zips one has, or else what it holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from fixdata.core.source import Source
+from fixdata.core.words import counted, listed
+from fixdata.formats import registry
+from fixdata.formats.archives import zip_reader
+from fixdata.formats.archives.archive import Archive
+from fixdata.formats.layout import Layout, Unchecked
+from fixdata.formats.snippet import FileToLoad
+
+
+@dataclass(kw_only=True)
+class OrdinaryZip(Unchecked):
+    format: str = "zip"
+    data_files: list[str]
+
+    def stock_lines(self, file: FileToLoad) -> str:
+        return (
+            "import fixdata\nimport tempfile\nimport zipfile\n"
+            f"with zipfile.ZipFile({file.path}) as archive, "
+            "tempfile.TemporaryDirectory() as folder:\n"
+            f"    data = fixdata.load(archive.extract({self.data_files[0]!r}, folder))"
+        )
+
+
+def survey(source: Source) -> Layout:
+    return _layout_of(zip_reader.read_archive(source))
+
+
+def search(source: Source) -> Layout | None:
+    archive = zip_reader.read_archive(source) if zip_reader.has_directory(source) else None
+    return _layout_of(archive) if archive and archive.has_directory else None
+
+
+def _layout_of(archive: Archive) -> Layout:
+    for row in registry.FORMATS:
+        found: Layout | None = row.imported().survey_archive(archive) if row.is_zip else None
+        if found:
+            return found
+    names = [member.name for member in archive.members if not member.name.endswith("/")]
+    data_files = [name for name in names if _is_data_file(name)]
+    if archive.has_directory:
+        explanation = (
+            f"This is an ordinary zip archive that holds {listed(names, 5) or 'nothing'}. "
+            "Unzip it, then load or sniff what was inside."
+        )
+    else:
+        explanation = (
+            "This zip archive has no directory, so it is probably cut short. Download it again. "
+            f"It begins with {listed(names, 5)}."
+        )
+    return OrdinaryZip(
+        source=archive.source,
+        description=f"a zip of {counted(len(names), 'file')}",
+        explanation=explanation,
+        is_loadable=archive.has_directory and len(data_files) == 1,
+        data_files=data_files,
+    )
+
+
+def _is_data_file(name: str) -> bool:
+    """macOS adds a file of metadata for each, with `._` before its name."""
+    return registry.named(registry.suggested_format(name)).is_checked and "/._" not in name

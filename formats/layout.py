@@ -1,0 +1,111 @@
+"""What a survey learnt about a file. Callers ask a Layout, and never which format it is of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from fixdata.core.compression import Codec
+from fixdata.core.report import Gap
+from fixdata.core.source import Source
+from fixdata.core.words import counted
+from fixdata.formats.dtypes import StoredArray
+from fixdata.formats.snippet import FileToLoad
+
+HEAD = 4096  # how many bytes a format is recognised by
+LARGE_FILE = 8 << 20  # up to this, checking all of a file takes a moment
+
+
+@dataclass(kw_only=True)
+class Layout:
+    """A format's module fills in the fields, and overrides the methods, that apply to it."""
+
+    source: Source
+    format: str  # a name in the registry, or that of a look-alike
+    gaps: list[Gap] = field(default_factory=list)
+    cut: bool = False  # the damage comes from writing that stopped
+    count: int | None = None  # of the whole items, where the format is a series of them
+    lost: list[str] = field(default_factory=list)  # the names of items of which nothing is left
+    has_checksums: bool = False
+    # Up to where opcodes or checksums confirm a damaged file's bytes. Nothing confirms raw numbers.
+    confirmed_end: int = 0
+    search_abandoned: bool = False  # there may be items behind the damage that were not found
+    is_loadable: bool = True  # a few lines of Python can load it
+    is_record_stream: bool = False  # its first records can be read from its first bytes alone
+    explanation: str = ""  # all that there is to tell the owner of a file that fixdata cannot read
+    # Of the pickles in it:
+    globals: set[tuple[str, str]] = field(default_factory=set)  # what they import
+    protocols: list[int] = field(default_factory=list)  # that of the outermost first
+    has_str2: bool = False  # Python 2's str, which may be text or bytes
+    has_buffers: bool = False  # data that protocol 5 left to be stored elsewhere
+    has_persistent_ids: bool = False
+
+    @property
+    def state(self) -> str:
+        return "intact" if not self.gaps else "truncated" if self.cut else "corrupt"
+
+    def summary(self, is_whole: bool) -> str:
+        """One line on what the file holds. Unless `is_whole`, only its head was surveyed."""
+        return counted(self.count or 0, "whole item")
+
+    def advice(self, path: str) -> Iterable[str]:
+        """Why the format's own loader may fail on this file, though it is sound."""
+        return ()
+
+    def doubts(self, path: str) -> Iterable[str]:
+        """Warnings about an intact file, on damage that the format could not show."""
+        return ()
+
+    def stock_lines(self, file: FileToLoad) -> str | None:
+        """Python that loads the file with the format's own loader, if that can."""
+        return None
+
+    def stored_arrays(self) -> StoredArray | dict[str, StoredArray] | None:
+        """The file's one array, or its named arrays, if it holds nothing but plain numbers."""
+        return None
+
+    def metadata(self) -> dict[str, str]:
+        """The text that is stored with those arrays."""
+        return {}
+
+    def is_one_array(self) -> bool:
+        """Whether its value would fit a format that holds one array."""
+        return False
+
+    def skim(self, whole: Source, is_compressed: bool) -> Layout | None:
+        """From this layout of a large file's head, one of the `whole` file from its headers alone.
+
+        None where that cannot be had, or would be no quicker than a survey.
+        """
+        return None
+
+    def followed_by(self, others: Sequence[Layout]) -> Layout | None:
+        """The layout of several sound files end to end, where that is how the format merges."""
+        return None
+
+    def note_compression(self, codec: Codec) -> None:
+        """Hears that the source came straight out of a compressed stream."""
+
+    def add_pickles(self, inner: Layout) -> None:
+        """Takes over what is known of pickles that lie inside this file."""
+        self.globals |= inner.globals
+        self.protocols += [number for number in inner.protocols if number not in self.protocols]
+        self.has_str2 |= inner.has_str2
+        self.has_buffers |= inner.has_buffers
+        self.has_persistent_ids |= inner.has_persistent_ids
+
+
+@dataclass(kw_only=True)
+class Unchecked(Layout):
+    """A file that is only recognised, so what is said of it is fixed by its first bytes."""
+
+    description: str
+    verdict: str = "unchecked"
+    is_loadable: bool = False
+
+    @property
+    def state(self) -> str:
+        return self.verdict
+
+    def summary(self, is_whole: bool) -> str:
+        return self.description

@@ -1,0 +1,181 @@
+"""Every format that fixdata knows, as one row each.
+
+A format's module is imported only for a file that may have that format, because most of a small
+job's time is start-up. The module offers:
+
+- `survey(source)`, which gives a Layout, or None if the file is something else after all;
+- `search(source)`, likewise, for a file whose start is lost, if the row has a `search_order`;
+- `survey_archive(archive)`, likewise, for a zip, if the row says `is_zip`.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, Literal, NamedTuple
+
+from fixdata.core.extensions import split_name
+from fixdata.core.source import Memory
+
+# What a report calls a file that has none of the formats, and is no known look-alike.
+TEXT, UNKNOWN = UNRECOGNISED = "text", "unknown"
+
+
+class Format(NamedTuple):
+    name: str
+    extensions: tuple[str, ...] = ()  # the usual one first
+    starts: Callable[[bytes], object] | None = None  # whether a file with this head may be one
+    module: str = ""
+    noun: str = ""  # as in "this is ..."
+    loader: str = ""  # what people load it with
+    is_data: bool = True  # in a folder, such a file is worked on; any other is passed over
+    is_checked: bool = True  # its survey goes through the file, and finds any damage
+    is_zip: bool = False
+    is_text: bool = False
+    search_order: int = 0  # the lowest is searched for first; 0 for never
+    holds: Literal["anything", "one array", "some values"] = "some values"
+    codecs: tuple[str, ...] = ()  # those that its loader can unpack
+    detects_codec: bool = False  # its loader unpacks them without being told
+    hides_pickles: bool = False  # its loader looks after the quirks of the pickles inside
+    extension_fits: tuple[str, ...] = ()  # other formats that may rightly have its extension
+    name_part: str = ""  # what suggests it anywhere in a name
+
+    def imported(self) -> Any:
+        return import_module(self.module)
+
+
+def starting_with(pattern: bytes) -> Callable[[bytes], object]:
+    return lambda head: re.match(pattern, head, re.DOTALL)
+
+
+def _starts_with_record(head: bytes) -> bool:
+    from fixdata.formats.tfrecord.frames import BAD_HEADER, Frames
+
+    return Frames(Memory(head)).declared_length(0) != BAD_HEADER
+
+
+# The first row that recognises a file decides. TFRecord and safetensors files start with a length,
+# which can look like any magic, so they come early.
+FORMATS = [
+    Format(
+        "tfrecord",
+        (".tfrecord", ".tfrecords", ".tfrec"),
+        _starts_with_record,
+        "fixdata.formats.tfrecord.stream",
+        "a TFRecord file",
+        "tf.data.TFRecordDataset",
+        search_order=2,
+        codecs=("zlib", "gzip"),
+        name_part=".tfevents.",
+    ),
+    Format(
+        "npy",
+        (".npy",),
+        lambda head: len(head) > 1 and b"\x93NUMPY".startswith(head[:6]),
+        "fixdata.formats.npy",
+        "an npy file",
+        "numpy.load",
+        holds="one array",
+    ),
+    Format(
+        "parquet",
+        (".parquet", ".pq"),
+        lambda head: head.startswith(b"PAR1"),
+        "fixdata.formats.parquet",
+        "a Parquet file",
+        "pyarrow.parquet.read_table",
+        is_checked=False,
+    ),
+    Format(
+        "safetensors",
+        (".safetensors",),
+        starting_with(rb'.{4}\0{4}\{\s*["}]'),
+        "fixdata.formats.safetensors",
+        "a safetensors file",
+        "safetensors' load_file",
+        is_checked=False,
+    ),
+    Format(
+        "torch",
+        (".pt", ".pth", ".ckpt"),
+        # Before it was a zip, a checkpoint began with a pickle of one fixed number.
+        starting_with(
+            rb"(\x80.(\x95.{8})?\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19|L119547037146038801333356L?\n)\."
+        ),
+        "fixdata.formats.torch",
+        "a torch checkpoint",
+        "torch.load",
+        is_zip=True,
+        hides_pickles=True,
+    ),
+    Format(
+        "npz", (".npz",), None, "fixdata.formats.npz", "an npz archive", "numpy.load", is_zip=True
+    ),
+    Format(
+        "zip",
+        (".zip",),
+        lambda head: head.startswith((b"PK\3\4", b"PK\5\6")),
+        "fixdata.formats.archives.zip_file",
+        is_data=False,
+        is_checked=False,
+        search_order=1,
+    ),
+    Format(
+        "pickle",
+        (".pkl", ".pickle", ".pck", ".pcl", ".p", ".pk", ".cpkl"),
+        # Protocols 0 and 1 have no magic: they start with any opcode that makes a value.
+        starting_with(rb"\x80[\x02-\x05]|(?!.{257}ustar)[(\])}FGI-NPS-VXc\x80-\x96]"),
+        "fixdata.formats.pickles.pickle_file",
+        "a pickle",
+        "pickle.load",
+        search_order=3,
+        holds="anything",
+    ),
+    Format(  # the survey of a pickle tells whether it is one
+        "joblib",
+        (".joblib", ".jbl"),
+        noun="a joblib file",
+        loader="joblib.load",
+        holds="anything",
+        codecs=("zlib", "gzip", "bz2", "xz", "lzma", "lz4"),
+        detects_codec=True,
+        extension_fits=("pickle",),
+    ),
+    Format(
+        "json",
+        (".json",),
+        starting_with(rb"(\xef\xbb\xbf)?\s*[{\[]"),
+        "fixdata.formats.json_text",
+        is_data=False,
+        is_checked=False,
+        is_text=True,
+    ),
+    # Rows that only say what a name suggests. The content of JSON lines is reported as JSON.
+    Format(
+        "jsonl", (".jsonl", ".ndjson"), is_checked=False, is_text=True, extension_fits=("json",)
+    ),
+    Format("hdf5", (".h5", ".hdf5"), is_data=False, is_checked=False),
+    Format("html", (".html", ".htm"), is_data=False, is_checked=False),
+]
+
+
+def named(name: str | None) -> Format:
+    """The row of a format. Any other name, such as a look-alike's, gets a row without data."""
+    for row in FORMATS:
+        if row.name == name:
+            return row
+    return Format(name or UNKNOWN, is_data=False, is_checked=False)
+
+
+def suggested_format(path: str) -> str | None:
+    """The format that a file's name suggests. It never decides what an input is."""
+    name = os.path.basename(path)
+    extension = split_name(name)[1].lower()
+    if "-of-" in extension:  # a shard, as in train.tfrecord-00003-of-00010
+        extension = re.sub(r"-\d+-of-\d+$", "", extension)
+    for row in FORMATS:
+        if extension in row.extensions or (row.name_part and row.name_part in name):
+            return row.name
+    return None

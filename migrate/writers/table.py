@@ -1,0 +1,49 @@
+"""Every target that `migrate` can write, as one row each."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from fixdata.core.compression import CODECS
+from fixdata.formats import registry
+
+
+class Target(NamedTuple):
+    format: str  # its name in the registry
+    # `module:name` of what makes a Writer from (contents, writing, losses). See base.py.
+    writer: str
+    codecs: tuple[str, ...] = tuple(CODECS)  # what --compress may name
+    compresses_inside: bool = False  # the writer compresses parts, and the file is not wrapped
+    has_end: bool = True  # without one, a file that is cut between two records looks whole
+    copies_records: bool = False  # from an input of its own format, without decoding them
+
+    @property
+    def extension(self) -> str:
+        return registry.named(self.format).extensions[0]
+
+    @property
+    def is_pickle(self) -> bool:
+        return registry.named(self.format).holds == "anything"
+
+
+_HERE = "fixdata.migrate.writers"
+# By the name that --to takes.
+TARGETS = {
+    "pickle": Target("pickle", f"{_HERE}.pickles:writer"),
+    "pickle-stream": Target("pickle", f"{_HERE}.pickles:PickleStream"),
+    "joblib": Target("joblib", f"{_HERE}.pickles:writer", registry.named("joblib").codecs),
+    "npy": Target("npy", f"{_HERE}.arrays:Npy"),
+    "npz": Target("npz", f"{_HERE}.arrays:Npz", ("zlib", "gzip"), compresses_inside=True),
+    "safetensors": Target("safetensors", f"{_HERE}.arrays:Safetensors", codecs=()),
+    "tfrecord": Target(
+        "tfrecord",
+        f"{_HERE}.tfrecord:writer",
+        registry.named("tfrecord").codecs,
+        has_end=False,
+        copies_records=True,
+    ),
+    "parquet": Target(
+        "parquet", f"{_HERE}.parquet:writer", ("gzip", "lz4", "zstd"), compresses_inside=True
+    ),
+    "jsonl": Target("jsonl", f"{_HERE}.jsonl:JsonLines", has_end=False),
+}
