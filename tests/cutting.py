@@ -7,14 +7,14 @@ from helpers import same
 import fixdata
 from fixdata.core.source import Memory
 from fixdata.repair.result import RepairOptions
-from fixdata.repair.table import repair_file, write_repaired
+from fixdata.repair.table import can_repair, repair_file, write_repaired
 from fixdata.sniff.examine import examine
 
 
 def repaired(blob, **choices):
     """The bytes that a repair would write; None if there are none. No file, so that it is quick."""
     found = examine(Memory(blob))
-    if found.layout is None:
+    if not can_repair(found):
         return None
     if not found.is_damaged:
         return blob

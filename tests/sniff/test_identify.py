@@ -265,14 +265,14 @@ def test_text_is_never_a_pickle():
     for path in [*ROOT.glob("formats/**/*.py"), ROOT / "LICENSE"]:
         lines = path.read_text().splitlines(keepends=True)
         texts += ["".join(lines[start : start + 9]).strip() for start in range(len(lines))]
-    found = {text: examine(Memory(text.encode())).format for text in texts if text}
+    found = {text: examine(Memory(text.encode())).layout.format for text in texts if text}
     assert len(found) > 1000
     assert {text: name for text, name in found.items() if name not in ("text", "json")} == {}
 
 
 def test_noise_is_unknown():
     rng = random.Random(0)
-    assert {examine(Memory(rng.randbytes(4096))).format for _ in range(2000)} == {"unknown"}
+    assert {examine(Memory(rng.randbytes(4096))).layout.format for _ in range(2000)} == {"unknown"}
 
 
 # Words of the advice: the file that gets them, and the type that its lines load.
