@@ -1,4 +1,8 @@
-"""What a survey learnt about a file. Callers ask a Layout, and never which format it is of."""
+"""What a survey learnt about a file: its items, its damage, and what to tell its owner.
+
+A file's state is `intact`, `truncated` (the writing stopped early), `corrupt` (any other damage),
+`no-data` (such as an empty file) or `unchecked`.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +17,7 @@ from fixdata.formats.dtypes import StoredArray
 from fixdata.formats.snippet import FileToLoad
 
 HEAD = 4096  # how many bytes a format is recognised by
-LARGE_FILE = 8 << 20  # up to this, checking all of a file takes a moment
+LARGE_FILE = 8 << 20  # a smaller file is quick to check in full
 
 
 @dataclass(kw_only=True)
@@ -22,15 +26,16 @@ class Layout:
 
     source: Source
     format: str  # a name in the registry, or that of a look-alike
-    gaps: list[Gap] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)  # the damaged ranges of bytes
     cut: bool = False  # the damage comes from writing that stopped
     count: int | None = None  # of the whole items, where the format is a series of them
     lost: list[str] = field(default_factory=list)  # the names of items of which nothing is left
     has_checksums: bool = False
-    # Up to where opcodes or checksums confirm a damaged file's bytes. Nothing confirms raw numbers.
+    # In a damaged file, how far valid opcodes or checksums show the bytes to be right. It stays 0
+    # for a format such as npy, in whose data any bytes are valid.
     confirmed_end: int = 0
-    search_abandoned: bool = False  # there may be items behind the damage that were not found
-    is_loadable: bool = True  # a few lines of Python can load it
+    search_abandoned: bool = False  # the search for items after the damage took too long
+    is_loadable: bool = True  # advice can offer lines of Python that load it
     is_record_stream: bool = False  # its first records can be read from its first bytes alone
     explanation: str = ""  # all that there is to tell the owner of a file that fixdata cannot read
     # Of the pickles in it:
@@ -44,19 +49,19 @@ class Layout:
     def state(self) -> str:
         return "intact" if not self.gaps else "truncated" if self.cut else "corrupt"
 
-    def summary(self, is_whole: bool) -> str:
-        """One line on what the file holds. Unless `is_whole`, only its head was surveyed."""
+    def summary(self, is_fully_read: bool) -> str:
+        """One line on what the file holds. Unless `is_fully_read`, only its head was surveyed."""
         return counted(self.count or 0, "whole item")
 
     def advice(self, path: str) -> Iterable[str]:
-        """Why the format's own loader may fail on this file, though it is sound."""
+        """Why the format's own loader may fail on this file, though it is intact."""
         return ()
 
     def doubts(self, path: str) -> Iterable[str]:
-        """Warnings about an intact file, on damage that the format could not show."""
+        """Warnings about a file that seems intact, but may have damage that no check can prove."""
         return ()
 
-    def stock_lines(self, file: FileToLoad) -> str | None:
+    def loader_snippet(self, file: FileToLoad) -> str | None:
         """Python that loads the file with the format's own loader, if that can."""
         return None
 
@@ -73,9 +78,10 @@ class Layout:
         return False
 
     def skim(self, whole: Source, is_compressed: bool) -> Layout | None:
-        """From this layout of a large file's head, one of the `whole` file from its headers alone.
+        """A layout of a large file, for which only its headers are read.
 
-        None where that cannot be had, or would be no quicker than a survey.
+        This layout is of the file's first megabyte, and `whole` is all of it, unpacked on demand if
+        `is_compressed`. None where headers are not enough, or a survey would be as quick.
         """
         return None
 
@@ -83,8 +89,8 @@ class Layout:
         """The layout of several sound files end to end, where that is how the format merges."""
         return None
 
-    def note_compression(self, codec: Codec) -> None:
-        """Hears that the source came straight out of a compressed stream."""
+    def note_codec(self, codec: Codec) -> None:
+        """Is told the codec that the source was unpacked from, which can decide the format."""
 
     def add_pickles(self, inner: Layout) -> None:
         """Takes over what is known of pickles that lie inside this file."""
@@ -100,12 +106,12 @@ class Unchecked(Layout):
     """A file that is only recognised, so what is said of it is fixed by its first bytes."""
 
     description: str
-    verdict: str = "unchecked"
+    verdict: str = "unchecked"  # its state
     is_loadable: bool = False
 
     @property
     def state(self) -> str:
         return self.verdict
 
-    def summary(self, is_whole: bool) -> str:
+    def summary(self, is_fully_read: bool) -> str:
         return self.description

@@ -72,7 +72,7 @@ class Arrays(Runs, ForNumpyLoad):
     flawed: list[Flawed] = field(default_factory=list)
     objects: Pickles | None = None  # the pickle of the first array of objects
 
-    def summary(self, is_whole: bool) -> str:
+    def summary(self, is_fully_read: bool) -> str:
         if self.first is None:
             return "no readable header"
         first = str(self.first.layout)
@@ -99,7 +99,7 @@ class Arrays(Runs, ForNumpyLoad):
                 select = migrate_command(path, ".npy", "--select", f":{rows}")
                 yield f"{warning} To keep the rows before them, run: {select}"
 
-    def stock_lines(self, file: FileToLoad) -> str | None:
+    def loader_snippet(self, file: FileToLoad) -> str | None:
         if self.count > 1:
             return self.lines_around(file, f"data = [{{}} for _ in range({self.count})]", True)
         return self.lines_around(file, "data = {}")

@@ -29,11 +29,11 @@ class Members(npy.ForNumpyLoad):
     layouts: dict[str, ArrayLayout] = field(default_factory=dict)  # of the whole arrays
     skimmed: dict[str, StoredArray] | None = None
 
-    def summary(self, is_whole: bool) -> str:
+    def summary(self, is_fully_read: bool) -> str:
         shown = [f"{key}: {array}" for key, array in islice(self.layouts.items(), _MOST_NAMED)]
         return listed(shown, total=len(self.layouts)) or "no whole array"
 
-    def stock_lines(self, file: FileToLoad) -> str | None:
+    def loader_snippet(self, file: FileToLoad) -> str | None:
         return self.lines_around(file, "data = dict({})")
 
     def stored_arrays(self) -> dict[str, StoredArray] | None:

@@ -15,7 +15,7 @@ class Table(Unchecked):
     description: str = "a Parquet table"
     is_loadable: bool = True
 
-    def stock_lines(self, file: FileToLoad) -> str:
+    def loader_snippet(self, file: FileToLoad) -> str:
         return f"import pyarrow.parquet\ndata = pyarrow.parquet.read_table({file.path})"
 
 

@@ -3,24 +3,27 @@
 A format's module is imported only for a file that may have that format, because most of a small
 job's time is start-up. The module offers:
 
-- `survey(source)`, which gives a Layout, or None if the file is something else after all;
-- `search(source)`, likewise, for a file whose start is lost, if the row has a `search_order`;
-- `survey_archive(archive)`, likewise, for a zip, if the row says `is_zip`.
+- `survey(source)`, which goes through the file's structure without loading its values, and gives a
+  Layout, or None if the file is something else after all;
+- `search(source)`, which does the same for a file whose first bytes were destroyed, if the row has
+  a `search_order`;
+- `survey_archive(archive)`, which does the same for a zip, if the row says `is_kind_of_zip`.
 """
 
 from __future__ import annotations
 
+import importlib
 import os
 import re
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
 from fixdata.core.extensions import split_name
 from fixdata.core.source import Memory
 
-# What a report calls a file that has none of the formats, and is no known look-alike.
-TEXT, UNKNOWN = UNRECOGNISED = "text", "unknown"
+# What a report calls a file that is none of the formats, nor anything else that fixdata can name.
+TEXT, UNKNOWN = "text", "unknown"
+UNRECOGNISED = TEXT, UNKNOWN
 
 
 class Format(NamedTuple):
@@ -29,21 +32,22 @@ class Format(NamedTuple):
     starts: Callable[[bytes], object] | None = None  # whether a file with this head may be one
     module: str = ""
     noun: str = ""  # as in "this is ..."
-    loader: str = ""  # what people load it with
-    is_data: bool = True  # in a folder, such a file is worked on; any other is passed over
-    is_checked: bool = True  # its survey goes through the file, and finds any damage
-    is_zip: bool = False
+    loader: str = ""  # the library call that people load it with
+    is_readable: bool = True  # fixdata reads its values, so a job on a folder takes such files
+    finds_damage: bool = True  # its survey checks the file; otherwise it only recognises it
+    is_kind_of_zip: bool = False
     is_text: bool = False
     search_order: int = 0  # the lowest is searched for first; 0 for never
-    holds: Literal["anything", "one array", "some values"] = "some values"
+    holds: Literal["anything", "one array", "arrays or records"] = "arrays or records"
     codecs: tuple[str, ...] = ()  # those that its loader can unpack
     detects_codec: bool = False  # its loader unpacks them without being told
-    hides_pickles: bool = False  # its loader looks after the quirks of the pickles inside
-    extension_fits: tuple[str, ...] = ()  # other formats that may rightly have its extension
-    name_part: str = ""  # what suggests it anywhere in a name
+    # Its loader sees to the protocol, persistent ids and Python 2 strings of the pickles inside.
+    loader_hides_pickles: bool = False
+    lends_extension_to: tuple[str, ...] = ()  # files of these formats are not misnamed with it
+    name_part: str = ""  # text that suggests the format anywhere in a file's name
 
-    def imported(self) -> Any:
-        return import_module(self.module)
+    def import_module(self) -> Any:
+        return importlib.import_module(self.module)
 
 
 def starting_with(pattern: bytes) -> Callable[[bytes], object]:
@@ -51,13 +55,14 @@ def starting_with(pattern: bytes) -> Callable[[bytes], object]:
 
 
 def _starts_with_record(head: bytes) -> bool:
+    """Whether the first eight bytes are followed by their CRC, as a TFRecord's length is."""
     from fixdata.formats.tfrecord.frames import BAD_HEADER, Frames
 
     return Frames(Memory(head)).declared_length(0) != BAD_HEADER
 
 
 # The first row that recognises a file decides. TFRecord and safetensors files start with a length,
-# which can look like any magic, so they come early.
+# which can look like any magic, so they come before pickle, zip and the codecs.
 FORMATS = [
     Format(
         "tfrecord",
@@ -86,7 +91,7 @@ FORMATS = [
         "fixdata.formats.parquet",
         "a Parquet file",
         "pyarrow.parquet.read_table",
-        is_checked=False,
+        finds_damage=False,
     ),
     Format(
         "safetensors",
@@ -95,7 +100,7 @@ FORMATS = [
         "fixdata.formats.safetensors",
         "a safetensors file",
         "safetensors' load_file",
-        is_checked=False,
+        finds_damage=False,
     ),
     Format(
         "torch",
@@ -107,25 +112,32 @@ FORMATS = [
         "fixdata.formats.torch",
         "a torch checkpoint",
         "torch.load",
-        is_zip=True,
-        hides_pickles=True,
+        is_kind_of_zip=True,
+        loader_hides_pickles=True,
     ),
     Format(
-        "npz", (".npz",), None, "fixdata.formats.npz", "an npz archive", "numpy.load", is_zip=True
+        "npz",
+        (".npz",),
+        None,
+        "fixdata.formats.npz",
+        "an npz archive",
+        "numpy.load",
+        is_kind_of_zip=True,
     ),
     Format(
         "zip",
         (".zip",),
         lambda head: head.startswith((b"PK\3\4", b"PK\5\6")),
         "fixdata.formats.archives.zip_file",
-        is_data=False,
-        is_checked=False,
+        is_readable=False,
+        finds_damage=False,
         search_order=1,
     ),
     Format(
         "pickle",
         (".pkl", ".pickle", ".pck", ".pcl", ".p", ".pk", ".cpkl"),
-        # Protocols 0 and 1 have no magic: they start with any opcode that makes a value.
+        # Protocols 0 and 1 have no magic: they start with any opcode that makes a value. So can
+        # the first name in a tar, which is told by its `ustar`.
         starting_with(rb"\x80[\x02-\x05]|(?!.{257}ustar)[(\])}FGI-NPS-VXc\x80-\x96]"),
         "fixdata.formats.pickles.pickle_file",
         "a pickle",
@@ -133,7 +145,7 @@ FORMATS = [
         search_order=3,
         holds="anything",
     ),
-    Format(  # the survey of a pickle tells whether it is one
+    Format(  # the survey of a pickle gives this format where it finds joblib's arrays
         "joblib",
         (".joblib", ".jbl"),
         noun="a joblib file",
@@ -141,32 +153,36 @@ FORMATS = [
         holds="anything",
         codecs=("zlib", "gzip", "bz2", "xz", "lzma", "lz4"),
         detects_codec=True,
-        extension_fits=("pickle",),
+        lends_extension_to=("pickle",),
     ),
     Format(
         "json",
         (".json",),
         starting_with(rb"(\xef\xbb\xbf)?\s*[{\[]"),
         "fixdata.formats.json_text",
-        is_data=False,
-        is_checked=False,
+        is_readable=False,
+        finds_damage=False,
         is_text=True,
     ),
     # Rows that only say what a name suggests. The content of JSON lines is reported as JSON.
     Format(
-        "jsonl", (".jsonl", ".ndjson"), is_checked=False, is_text=True, extension_fits=("json",)
+        "jsonl",
+        (".jsonl", ".ndjson"),
+        finds_damage=False,
+        is_text=True,
+        lends_extension_to=("json",),
     ),
-    Format("hdf5", (".h5", ".hdf5"), is_data=False, is_checked=False),
-    Format("html", (".html", ".htm"), is_data=False, is_checked=False),
+    Format("hdf5", (".h5", ".hdf5"), is_readable=False, finds_damage=False),
+    Format("html", (".html", ".htm"), is_readable=False, finds_damage=False),
 ]
 
 
 def named(name: str | None) -> Format:
-    """The row of a format. Any other name, such as a look-alike's, gets a row without data."""
+    """The row of a format. Any other name, such as `zeros`, gets a row that can do nothing."""
     for row in FORMATS:
         if row.name == name:
             return row
-    return Format(name or UNKNOWN, is_data=False, is_checked=False)
+    return Format(name or UNKNOWN, is_readable=False, finds_damage=False)
 
 
 def suggested_format(path: str) -> str | None:

@@ -13,7 +13,7 @@ class FileToLoad(NamedTuple):
     codec: Codec | None
     is_zf: bool  # see core/zf.py
     has_extra_zlib_streams: bool
-    is_whole: bool  # all of it was surveyed, so its items were counted
+    is_fully_read: bool  # all of it was surveyed, so its items were counted
 
     def opened(self, module: str, body: str) -> str | None:
         """Lines that import `module`, and run `body` with the unpacked file open as `file`."""

@@ -97,7 +97,7 @@ class Checkpoint(Layout):
     is_script: bool = False
     is_big_endian: bool = False
 
-    def summary(self, is_whole: bool) -> str:
+    def summary(self, is_fully_read: bool) -> str:
         kind = "TorchScript model" if self.is_script else summary.of_pickles(self.pickles)
         return f"{kind}; {counted(len(self.storages), 'tensor storage')}"
 
@@ -111,7 +111,7 @@ class Checkpoint(Layout):
         if self.archive is None and (warning := trailing_zeros_warning(self.source)):
             yield warning
 
-    def stock_lines(self, file: FileToLoad) -> str | None:
+    def loader_snippet(self, file: FileToLoad) -> str | None:
         """Only where torch's own restricted loader will do."""
         names = map(".".join, self.globals)
         are_weights = all(name.startswith(_WEIGHTS) or name.endswith("Storage") for name in names)

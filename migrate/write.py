@@ -1,4 +1,4 @@
-"""Writes Contents to a target, reads the result back, and only then gives it its name."""
+"""Writes Contents to temporary files in a target format, and has each read back and compared."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ class _OutputFiles:
 
     @contextmanager
     def _next_file(self) -> Iterator[tuple[Draft, IO[bytes]]]:
-        is_shard = self._writing.shard_size is not None
+        is_shard = self._writing.shard_size  # `n` stands for the total until `name_files`
         draft = self._outputs.draft(
             shard_path(self._path, len(self._files), "n") if is_shard else self._path
         )
@@ -89,6 +89,7 @@ class _OutputFiles:
     def write_value(
         self, writer: ValueWriter, value: Callable[[], Any], forget: Callable[[], None] | None
     ) -> None:
+        """`forget` frees a large value before the output is read back; `value` loads it again."""
         with self._next_file() as (draft, file):
             sidecar = writer.write(file, value())
         self.written.count += _length(value())
@@ -117,12 +118,13 @@ class _OutputFiles:
             self._write_one_by_one(writer)
 
     def _write_one_by_one(self, writer: RecordWriter) -> None:
+        # Two passes over the input go side by side: one is written, the other compared.
         records, expected = writer.records_in(writer.contents), writer.records_in(writer.contents)
         for shard in in_shards(records, writer.size_of, self._writing.shard_size):
-            first = self.written.count
+            start = self.written.count
             with self._next_file() as (draft, file):
                 writer.write(file, self._counting(shard))
-            if indexes := range(first, self.written.count):
+            if indexes := range(start, self.written.count):
                 with self._verifying(draft, writer.sidecar) as back:
                     back.check_records(expected, writer.records_in(back.contents), indexes)
 
@@ -143,10 +145,11 @@ class _OutputFiles:
                 beside.finish()
                 self.written.has_schema = True
             elif schema.beside(draft.path):
-                self._outputs.retire(draft.path + schema.SUFFIX)
+                self._outputs.retire(draft.path + schema.SUFFIX)  # that of an earlier output
 
 
 def _length(value: Any) -> int:
+    """How many items the report says were kept. Text and the like count as one."""
     has_items = hasattr(value, "__len__") and not isinstance(value, str | bytes | bytearray | range)
     shape = getattr(value, "shape", None)
     return (

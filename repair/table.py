@@ -30,11 +30,11 @@ def can_repair(found: Finding) -> bool:
 def repair_file(found: Finding, options: RepairOptions) -> Repaired:
     layout = found.layout
     if not can_repair(found):
-        raise nothing_to_keep(f"this is {layout.summary(found.is_whole)}")
-    is_doubtful = found.unverified and not layout.has_checksums
+        raise nothing_to_keep(f"this is {layout.summary(found.is_fully_read)}")
+    is_doubtful = found.unpacking_fault and not layout.has_checksums
     if is_doubtful and not layout.gaps and not options.keep_partial:
         raise DamagedError(
-            f"Some values may be wrong, and nothing shows which: {found.unverified}. "
+            f"Some values may be wrong, and nothing shows which: {found.unpacking_fault}. "
             "--keep-partial writes them all, for you to check."
         )
     repaired: Repaired = import_module(REPAIRS[layout.format]).repair(layout, options)
@@ -47,8 +47,8 @@ def repair_file(found: Finding, options: RepairOptions) -> Repaired:
     repaired.damage = sorted([*repaired.damage, *around], key=lambda gap: gap.start)
     if is_doubtful:
         repaired.warnings.append(
-            f"Check the values, the last ones most of all: {found.unverified}, and bytes before "
-            "the break may have unpacked wrongly."
+            f"Check the values, the last ones most of all: {found.unpacking_fault}, and bytes "
+            "before the break may have unpacked wrongly."
         )
     return repaired
 

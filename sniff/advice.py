@@ -17,7 +17,7 @@ def extension_matches(found: Finding, path: str) -> bool | None:
     suggested = registry.suggested_format(path)
     if suggested is None:
         return None
-    return found.layout.format in (suggested, *registry.named(suggested).extension_fits)
+    return found.layout.format in (suggested, *registry.named(suggested).lends_extension_to)
 
 
 def damage_sentence(found: Finding) -> str:
@@ -82,7 +82,7 @@ def _compression_causes(found: Finding, path: str) -> Iterator[str]:
 
 
 def _pickle_causes(found: Finding, path: str) -> Iterator[str]:
-    layout, is_exposed = found.layout, not found.format.hides_pickles
+    layout, is_exposed = found.layout, not found.format.loader_hides_pickles
     if layout.has_persistent_ids and is_exposed:
         if any(module.startswith("torch") for module, _ in layout.globals):
             yield (

@@ -13,7 +13,7 @@ from fixdata.formats.layout import HEAD, Layout
 from fixdata.sniff import lookalikes
 from fixdata.sniff.finding import Finding
 
-_MOST_CODECS = 3
+_MOST_CODECS = 3  # one inside the other
 _CONVERSION_PROBE = 1 << 16
 
 
@@ -25,11 +25,12 @@ def examine(source: Source) -> Finding:
 
 
 def glance(source: Source) -> Finding:
-    """Examines the head of the file alone."""
+    """Examines the first megabyte alone, for --quick."""
     found = _identified(source.slice(0, WINDOW), _MOST_CODECS, quick=True)
     if found.layout.format == lookalikes.ZEROS and source.size > WINDOW:
         return Finding.of(lookalikes.unknown(source))
-    if found.format.is_checked or source.size > WINDOW:
+    # The end of that sample would look like a cut, so a glance never gives a verdict on data.
+    if found.format.finds_damage or source.size > WINDOW:
         return found if found.state == "no-data" else replace(found, state="unchecked", gaps=[])
     return found
 
@@ -39,9 +40,9 @@ def _with_conversion_undone(source: Source, found: Finding) -> Finding | None:
     from fixdata.core.text_conversions import UNDOINGS
 
     for conversion, undo in UNDOINGS.items():
-        if not found.is_damaged:  # spare large text files the work
+        if not found.is_damaged:  # it is unrecognised, and may be large, so try its head first
             head = undo(source.slice(0, _CONVERSION_PROBE))
-            if head is None or not glance(head).format.is_checked:
+            if head is None or not glance(head).format.finds_damage:
                 continue
         restored = undo(source)
         again = _identified(restored, _MOST_CODECS, quick=False) if restored else None
@@ -55,12 +56,13 @@ def _with_conversion_undone(source: Source, found: Finding) -> Finding | None:
 
 
 def _identified(source: Source, codecs_left: int, quick: bool) -> Finding:
+    """With `quick`, no more than the first megabyte of a compressed stream is unpacked."""
     head = source.read(0, HEAD)
     layout = _by_head(source, head)
     if layout is None:
         if lookalike := lookalikes.by_signature(source, head):
             return Finding.of(lookalike)
-        zf_stream = zf.stream_of(source)
+        zf_stream = zf.stream_of(source)  # old joblib's header before a zlib stream
         codec = compression.CODECS["zlib"] if zf_stream else compression.detect(head)
         if (
             codec
@@ -70,22 +72,23 @@ def _identified(source: Source, codecs_left: int, quick: bool) -> Finding:
             return replace(inner, is_zf=inner.is_zf or zf_stream is not None)
         layout = _without_a_sound_start(source, head)
     found = Finding.of(layout)
+    # Damage, or no format at all, may come from reading the file as text and saving it again.
     is_only_cut = found.state == "truncated" and layout.confirmed_end > 0
-    if is_only_cut or (found.format.is_data and not found.is_damaged):
+    if is_only_cut or (found.format.is_readable and not found.is_damaged):
         return found
     return Finding.of(lookalikes.ruined_by_decoding(source, head) or layout)
 
 
 def _by_head(source: Source, head: bytes) -> Layout | None:
     rows = (row for row in registry.FORMATS if row.starts and row.starts(head))
-    return next(filter(None, (row.imported().survey(source) for row in rows)), None)
+    return next(filter(None, (row.import_module().survey(source) for row in rows)), None)
 
 
 def _without_a_sound_start(source: Source, head: bytes) -> Layout:
     layout: Layout | None = lookalikes.as_text(source, head) or lookalikes.as_zeros(source)
     for row in sorted(registry.FORMATS, key=lambda row: row.search_order):
         if layout is None and row.search_order:
-            layout = row.imported().search(source)
+            layout = row.import_module().search(source)
     return layout or lookalikes.unknown(source)
 
 
@@ -94,14 +97,14 @@ def _inside(packed: Source, codec: Codec, codecs_left: int, quick: bool) -> Find
     unpacked = compression.unpack(packed, codec, most=WINDOW)
     is_head_only = unpacked.source.size >= WINDOW
     found = _identified(unpacked.source, codecs_left - 1, quick or is_head_only)
-    is_known = found.format.is_data or bool(found.format.module)
+    is_known = found.format.is_readable or bool(found.format.module)
     if is_head_only and is_known and not quick:
         unpacked, is_head_only = compression.unpack(packed, codec), False
         found = _identified(unpacked.source, codecs_left - 1, quick)
     if codec.weak_magic and not is_known and unpacked.state != "intact" and not is_head_only:
-        return None
+        return None  # it only happens to start like a compressed stream
     if not found.codecs:
-        found.layout.note_compression(codec)
+        found.layout.note_codec(codec)
     has_extra = codec.name == "zlib" and unpacked.streams > 1
     found = replace(found, codecs=(codec, *found.codecs), has_extra_zlib_streams=has_extra)
     if not is_head_only:
@@ -120,13 +123,14 @@ def _with_stream_damage(found: Finding, unpacked: compression.Unpacked, packed: 
     if gaps and found.state == "truncated":
         gaps[-1] = replace(gaps[-1], reason=f"{gaps[-1].reason}, where {reason}")
     elif state != "restarted" or not gaps:
+        # Where a second stream follows a torn one, the format's own gap already marks the place.
         gaps.append(Gap(size, size, reason))
-    if not (found.format.is_checked or found.format.is_text):
+    if not (found.format.finds_damage or found.format.is_text):
         layout = lookalikes.broken_stream(layout, found.codecs[0])
     return replace(
         found,
         layout=layout,
         state="truncated" if state == "truncated" and found.state != "corrupt" else "corrupt",
         gaps=gaps,
-        unverified=reason if unpacked.state == "corrupt" else found.unverified,
+        unpacking_fault=reason if unpacked.state == "corrupt" else found.unpacking_fault,
     )

@@ -24,7 +24,7 @@ class Finding:
     is_zf: bool = False  # see core/zf.py
     has_extra_zlib_streams: bool = False
     conversion: str = ""  # what a text-mode copy did to the file
-    unverified: str = ""  # why some of the unpacked bytes are wrong, nobody knows which
+    unpacking_fault: str = ""  # why some of the unpacked bytes are wrong, nobody knows which
 
     @classmethod
     def of(cls, layout: Layout) -> Finding:
@@ -39,7 +39,7 @@ class Finding:
         return self.state in ("truncated", "corrupt")
 
     @property
-    def is_whole(self) -> bool:
+    def is_fully_read(self) -> bool:
         """Whether the survey went through all of the file."""
         return self.state != "unchecked"
 

@@ -101,7 +101,7 @@ def as_text(source: Source, head: bytes) -> Unchecked | None:
 
 
 def broken_stream(inside: Layout, codec: Codec) -> Unchecked:
-    held = f" of {inside.summary(is_whole=True)}" if inside.source.size else ""
+    held = f" of {inside.summary(is_fully_read=True)}" if inside.source.size else ""
     advice = "Too little of the stream can be unpacked to tell what it held."
     return _other(inside.source, UNKNOWN, f"a {codec.name} stream{held}", advice)
 

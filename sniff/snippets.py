@@ -17,21 +17,23 @@ def lines_with_fixdata(path: str, salvage: bool = False) -> str:
 def lines_that_load(found: Finding, path: str) -> str | None:
     """With the format's own loader where that is safe and sure to work, or else with fixdata."""
     layout, row, path = found.layout, found.format, local_path(path)
-    if not layout.is_loadable or layout.has_buffers or (found.codecs and not row.is_checked):
+    if not layout.is_loadable or layout.has_buffers or (found.codecs and not row.finds_damage):
         return None
     if not is_remote(path):
-        stock = _stock_lines(found, repr(path))
+        stock = _loader_snippet(found, repr(path))
     elif re.search(r"[*?[]|::", path):  # fsspec would take it for a glob or a chain
         stock = None
-    elif stock := _stock_lines(found, "path"):
+    elif stock := _loader_snippet(found, "path"):
         stock = f"import fsspec\npath = fsspec.open_local({'simplecache::' + path!r})\n{stock}"
-    return stock or (lines_with_fixdata(path, found.is_damaged) if row.is_data else None)
+    return stock or (lines_with_fixdata(path, found.is_damaged) if row.is_readable else None)
 
 
-def _stock_lines(found: Finding, path_source: str) -> str | None:
+def _loader_snippet(found: Finding, path_source: str) -> str | None:
     is_safe = needs_of(found.layout.globals).suit_a_stock_loader
     if not is_safe or found.is_damaged or len(found.codecs) > 1:
         return None
     codec = found.codecs[0] if found.codecs else None
-    file = FileToLoad(path_source, codec, found.is_zf, found.has_extra_zlib_streams, found.is_whole)
-    return found.layout.stock_lines(file)
+    file = FileToLoad(
+        path_source, codec, found.is_zf, found.has_extra_zlib_streams, found.is_fully_read
+    )
+    return found.layout.loader_snippet(file)

@@ -20,10 +20,10 @@ def saved(row, sample):
 def check_sound_file(row, sample):
     path = saved(row, sample)
     report = fixdata.identify(path)
-    assert report.format in (row.name, *row.extension_fits) and report.extension_matches
-    assert (report.state == "intact") == row.is_checked and report.summary and not report.damage
-    assert (row.name in READERS) == row.is_data == (sample.load is not None)
-    if row.is_data:
+    assert report.format in (row.name, *row.lends_extension_to) and report.extension_matches
+    assert (report.state == "intact") == row.finds_damage and report.summary and not report.damage
+    assert (row.name in READERS) == row.is_readable == (sample.load is not None)
+    if row.is_readable:
         assert same(fixdata.load(path), sample.value)
     assert fixdata.identify(path.rename("no_extension")).format == report.format
 

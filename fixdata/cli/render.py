@@ -66,7 +66,9 @@ def _size(size: float) -> str:
 
 
 def _kind(report: Report) -> str:
-    shows_protocol = report.protocol is not None and not registry.named(report.format).hides_pickles
+    shows_protocol = (
+        report.protocol is not None and not registry.named(report.format).loader_hides_pickles
+    )
     facts = [
         report.format or "",
         f"protocol {report.protocol}" if shows_protocol else "",

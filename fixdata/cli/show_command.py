@@ -90,7 +90,7 @@ def show(task: job.Task, settings: Settings, limit: int | None, json_lines: bool
 def _print(report: Report, tree: Tree | None, dry_run: bool) -> None:
     renderer = Renderer("sniff")
     # How to load an intact file, or text, is sniff's subject.
-    is_sound = report.state == "intact" or not registry.named(report.format).is_data
+    is_sound = report.state == "intact" or not registry.named(report.format).is_readable
     advice = [] if is_sound else report.advice
     verdict = replace(report, summary=None, load_with=None, output=None, advice=advice)
     if report.error or tree is None:

@@ -88,9 +88,9 @@ def examined(
 
 def is_bystander(task: Task, found: Finding) -> bool:
     """Whether the file only lies in a folder of data, as a README does."""
-    if not task.in_folder or found.format.is_data or found.is_damaged:
+    if not task.in_folder or found.format.is_readable or found.is_damaged:
         return False
-    return not registry.named(registry.suggested_format(task.path)).is_data
+    return not registry.named(registry.suggested_format(task.path)).is_readable
 
 
 def sniff(task: Task, settings: Settings) -> Report:

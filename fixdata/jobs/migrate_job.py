@@ -179,6 +179,6 @@ def _lines_for(written: Written) -> str | None:
     names = [local_path(path) for path in written.paths]
     if len(names) > 1:
         return f"import fixdata\ndata = [fixdata.load(path) for path in {names!r}]"
-    if not written.first.format.is_data:  # text, which is read by its name or its schema
+    if not written.first.format.is_readable:  # text, which is read by its name or its schema
         return lines_with_fixdata(written.paths[0])
     return lines_that_load(written.first, written.paths[0])

@@ -105,7 +105,7 @@ def _blocks(
 
 
 def _may_be_a_shard(found: Finding, path: str) -> bool:
-    is_unreadable = found.is_damaged and not found.format.is_checked
+    is_unreadable = found.is_damaged and not found.format.finds_damage
     return is_unreadable or Records.format in (found.layout.format, registry.suggested_format(path))
 
 

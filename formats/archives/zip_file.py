@@ -18,7 +18,7 @@ class OrdinaryZip(Unchecked):
     format: str = "zip"
     data_files: list[str]
 
-    def stock_lines(self, file: FileToLoad) -> str:
+    def loader_snippet(self, file: FileToLoad) -> str:
         return (
             "import fixdata\nimport tempfile\nimport zipfile\n"
             f"with zipfile.ZipFile({file.path}) as archive, "
@@ -38,7 +38,9 @@ def search(source: Source) -> Layout | None:
 
 def _layout_of(archive: Archive) -> Layout:
     for row in registry.FORMATS:
-        found: Layout | None = row.imported().survey_archive(archive) if row.is_zip else None
+        found: Layout | None = (
+            row.import_module().survey_archive(archive) if row.is_kind_of_zip else None
+        )
         if found:
             return found
     names = [member.name for member in archive.members if not member.name.endswith("/")]
@@ -64,4 +66,4 @@ def _layout_of(archive: Archive) -> Layout:
 
 def _is_data_file(name: str) -> bool:
     """macOS adds a file of metadata for each, with `._` before its name."""
-    return registry.named(registry.suggested_format(name)).is_checked and "/._" not in name
+    return registry.named(registry.suggested_format(name)).finds_damage and "/._" not in name

@@ -31,11 +31,11 @@ class PickleFile(Layout):
     def state(self) -> str:
         return self.outer.state
 
-    def note_compression(self, codec: Codec) -> None:
+    def note_codec(self, codec: Codec) -> None:
         if codec.name == "zlib":  # which joblib writes, and no other loader of pickles reads
             self.format = _JOBLIB
 
-    def summary(self, is_whole: bool) -> str:
+    def summary(self, is_fully_read: bool) -> str:
         if self.inner:
             return f"bytes that hold a pickle: {summary.of_pickles(self.inner)}"
         return summary.of_pickles(self.outer)
@@ -53,7 +53,7 @@ class PickleFile(Layout):
         if self.inner:
             yield "Its value is bytes that hold another pickle, so it takes two loads."
 
-    def stock_lines(self, file: FileToLoad) -> str | None:
+    def loader_snippet(self, file: FileToLoad) -> str | None:
         outer, inner = self.outer, self.inner
         if self.has_persistent_ids or outer.has_wide_str2:
             return None
@@ -67,7 +67,7 @@ class PickleFile(Layout):
         if outer.shared_memo:
             body = f"reader = pickle.Unpickler(file{option})\n"
             body += f"data = [reader.load() for _ in range({outer.count})]"
-        elif outer.count > 1 and not file.is_whole:
+        elif outer.count > 1 and not file.is_fully_read:
             body = f"data = []\nwhile file.peek(1):\n    data.append(pickle.load(file{option}))"
         elif outer.count > 1:
             body = f"data = [pickle.load(file{option}) for _ in range({outer.count})]"

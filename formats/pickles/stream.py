@@ -14,8 +14,8 @@ from fixdata.formats.pickles.search import Search
 from fixdata.formats.pickles.walk import MISSING_MEMO, FaultError, Memo, Walk
 from fixdata.formats.runs import LONG_ZERO_RUN, ZEROS, Runs
 
-# A stream that shares one memo shows it within its first few pickles.
-_SHARING_SHOWS_WITHIN = 8
+# Once this many later pickles have referred to their own memo without a fault, they share none.
+_SELF_CONTAINED_PICKLES = 8
 
 
 @dataclass(kw_only=True)
@@ -42,7 +42,10 @@ class Pickles(Runs):
 
 
 def survey(source: Source, start: int = 0, most: int | None = None, resume: bool = True) -> Pickles:
-    """Walks the pickles from `start` to the end, or until `most` whole ones are found."""
+    """Walks the pickles from `start` to the end, or until `most` whole ones are found.
+
+    With `resume`, it looks for more pickles after any damage.
+    """
     separate = _Survey(source, most, resume, shared=False)
     found = separate.run(start)
     if separate.may_share:
@@ -57,13 +60,20 @@ def one_pickle(source: Source, start: int = 0) -> Pickles:
 
 
 def _is_noise_among_numbers(broken: Walk) -> bool:
-    """Noise can declare a long value, and so look like a cut. A number before it may be noise."""
+    """Whether what looks like a cut is more likely noise in a list of numbers.
+
+    Noise can read as an opcode with a length that reaches past the end of the file. A cut in a list
+    of numbers leaves only a few bytes unread, so more than 32 give the noise away. The last four
+    entries may be noise themselves, so the eight before them say what the list holds.
+    """
     siblings = {entry.kind for entry in broken.stack[-12:-4]}
     is_long = broken.limit - broken.position > 32
     return is_long and len(broken.stack) > 12 and siblings in ({Kind.FLOAT}, {Kind.INT})
 
 
 class _Survey:
+    """One pass over the pickles, each with a memo of its own or all with a `shared` one."""
+
     def __init__(self, source: Source, most: int | None, resume: bool, shared: bool) -> None:
         self._source, self._most, self._resume = source, most, resume
         self._context = new_context(source)
@@ -72,8 +82,8 @@ class _Survey:
         self._zeros = source.zeros_start()
         self._limit = self._zeros if source.size - self._zeros >= LONG_ZERO_RUN else source.size
         self._search: Search | None = None
-        self._with_references = 0
-        self._known_names = self._known_slots = 0
+        self._count_with_references = 0
+        self._names_before_walk = self._slots_before_walk = 0
         self.may_share = False
 
     def run(self, position: int) -> Pickles:
@@ -93,14 +103,14 @@ class _Survey:
         return found
 
     def _walk(self, start: int, limit: int) -> Walk:
-        self._known_names = len(self._context.names)
-        self._known_slots = self._memo.size if self._memo else 0
+        self._names_before_walk = len(self._context.names)
+        self._slots_before_walk = self._memo.size if self._memo else 0
         return Walk(self._context, self._memo or Memo(), start, limit).run()
 
     def _undo_walk(self) -> None:
-        self._context.forget_names_from(self._known_names)
+        self._context.forget_names_from(self._names_before_walk)
         if self._memo:
-            self._memo.forget_from(self._known_slots)
+            self._memo.forget_from(self._slots_before_walk)
 
     def _note(self, walk: Walk) -> None:
         found = self._found
@@ -116,7 +126,7 @@ class _Survey:
         if found.first is None:
             found.first = walk
         else:
-            self._with_references += walk.has_references
+            self._count_with_references += walk.has_references
         self._note(walk)
         found.add(walk.start, walk.position)
         found.starts.append(walk.start)
@@ -128,11 +138,13 @@ class _Survey:
         found, size = self._found, self._source.size
         if not found.gaps:
             found.fault_position, found.steps_before_fault = broken.position, broken.steps
+            # Walked with a memo of its own, a pickle from a shared Pickler fails at a reference.
+            # Before protocol 4 its memo slots also go on from those of the first pickle.
             self.may_share = (
                 found.first is not None
                 and not fault.cut
                 and (broken.has_references or fault.reason == MISSING_MEMO)
-                and self._with_references < _SHARING_SHOWS_WITHIN
+                and self._count_with_references < _SELF_CONTAINED_PICKLES
                 and (broken.protocol >= 4 or broken.first_slot != found.first.first_slot)
             )
         at_zeros = broken.position >= self._zeros or (fault.cut and self._limit < size)
@@ -140,7 +152,7 @@ class _Survey:
         trusted = broken if is_cut else self._walk_trusted_part(broken)
         found.first_broken = found.first_broken or trusted
         found.last_broken = trusted
-        if trusted.steps > 2 or found.first is None:
+        if trusted.steps > 2 or found.first is None:  # any junk can pass for two opcodes
             self._note(trusted)
         else:
             self._undo_walk()
@@ -162,15 +174,15 @@ class _Survey:
         position = broken.position
         if self._source.read(position, 2).strip(b"\0"):
             limit = broken.trusted_end
-        else:
+        else:  # the walk ran into zeros, which may have begun inside the last value
             limit = self._source.slice(0, position).zeros_start()
         self._undo_walk()
         return self._walk(broken.start, max(limit, broken.start))
 
     def _next_pickle(self, broken: Walk) -> int | None:
         if self._memo:
-            self._memo.forget_from(self._known_slots)
-            self._memo.frozen = True
+            self._memo.forget_from(self._slots_before_walk)
+            self._memo.frozen = True  # the damage took an unknown number of slots
         self._search = self._search or Search(self._source, self._zeros, self._trial)
         resumed = self._search.after(broken, self._found.first, self._memo is not None)
         self._found.search_abandoned = self._search.effort < 0

@@ -40,7 +40,7 @@ def lines_for(file: FileToLoad, sample: features.Payloads, count: int) -> str | 
     if not sample.are_examples or not sample.count:
         return f"import tensorflow as tf\ndata = {dataset}"
     lines = ["import tensorflow as tf", "spec = {"]
-    if not file.is_whole or count > sample.count:
+    if not file.is_fully_read or count > sample.count:
         lines.insert(1, f"# From the first {sample.count:,} records; fixdata.dataset looks at all.")
     for name, facts in sorted(sample.features.items()):
         kind, shape = feature_spec(facts, sample.count)

@@ -53,10 +53,10 @@ class Records(Runs):
             return self.inspected
         return features.inspect(self.blocks(_SAMPLED_RECORDS))
 
-    def summary(self, is_whole: bool) -> str:
-        return description.summary(self._sample, self.count if is_whole else None)
+    def summary(self, is_fully_read: bool) -> str:
+        return description.summary(self._sample, self.count if is_fully_read else None)
 
-    def stock_lines(self, file: FileToLoad) -> str | None:
+    def loader_snippet(self, file: FileToLoad) -> str | None:
         return description.lines_for(file, self._sample, self.count)
 
     def followed_by(self, others: Sequence[Layout]) -> Records | None:

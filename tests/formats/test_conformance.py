@@ -14,7 +14,7 @@ def test_a_sound_file(row):
 
 
 @pytest.mark.parametrize(
-    "row", [row for row in FORMATS if row.is_checked], ids=lambda row: row.name
+    "row", [row for row in FORMATS if row.finds_damage], ids=lambda row: row.name
 )
 def test_every_cut_is_seen_and_repaired(row):
     check_every_cut(row, SAMPLES[row.name])
