@@ -35,7 +35,7 @@ class Written:
 def writer_for(contents: Contents, writing: Writing) -> ValueWriter | RecordWriter:
     module, name = writing.target.writer.split(":")
     make: Callable[..., ValueWriter | RecordWriter] = getattr(import_module(module), name)
-    return make(contents, writing, Losses(writing.to, writing.allow_lossy))
+    return make(contents, writing, Losses(writing.to, writing.allow_lossy, writing.target.advice))
 
 
 def write(contents: Contents, path: str, writing: Writing, outputs: Outputs) -> Written:

@@ -1,4 +1,7 @@
-"""Files of live values. Unlike what was read from a file, these can be objects of any class."""
+"""Writes and reads the files of `fixdata.save` and `fixdata.cached`.
+
+Their values come from a running program, not from a file, so they can be objects of any class.
+"""
 
 from __future__ import annotations
 
@@ -39,7 +42,7 @@ _OWN_DATA = {"max_expansion": sys.maxsize}
 
 
 def write_value(value: Any, path: str, writing: Writing, limits: Mapping[str, int]) -> list[str]:
-    """Gives the warnings."""
+    """Writes the value in place of what is at `path`, and returns the warnings."""
     with _replacing(path, limits) as outputs:
         if not writing.target.is_pickle:
             return write(_as_plain_data(value), path, writing, outputs).warnings
@@ -53,9 +56,10 @@ def write_value(value: Any, path: str, writing: Writing, limits: Mapping[str, in
 
 
 def write_cache(value: Any, path: str, writing: Writing) -> None:
-    """Uses the stock picklers, for which a Placeholder stays one.
+    """Writes a cached result. A pickle is written by the standard pickler.
 
-    fixdata's own would write the call that it stands for, and `read_cache` would run that.
+    fixdata's own would write a Placeholder as the call that it stands for, and `read_cache`
+    would run that.
     """
     if not writing.target.is_pickle:
         with limits_from(_OWN_DATA).applied():
@@ -80,7 +84,7 @@ def read_cache(path: str, writing: Writing) -> Any:
         return pickles.stock_module(writing).load(found.source.as_file())
 
 
-class _Replacements(Outputs):
+class _ModeKeepingOutputs(Outputs):
     def draft(self, path: str) -> Draft:
         made = super().draft(path)
         if made.temporary:
@@ -94,12 +98,13 @@ def _replacing(path: str, limits: Mapping[str, int]) -> Iterator[Outputs]:
     if output_file_type(path) not in (None, FILE) and filesystem.identity(path):
         raise OutputError(f"{path} exists and is not a regular file.")
     settings = Settings(limits_from({**_OWN_DATA, **limits}))
-    with job.reporting(job.ReportDraft(path), settings), _Replacements(Guard(True)) as outputs:
+    outputs = _ModeKeepingOutputs(Guard(True))
+    with job.reporting(job.ReportDraft(path), settings), outputs:
         yield outputs
         outputs.publish()
 
 
-class _Summed:
+class _CrcFile:
     """A file to write to, which keeps the CRC of what it passes on."""
 
     def __init__(self, file: IO[bytes] | compression.Packer) -> None:
@@ -111,19 +116,19 @@ class _Summed:
 
 
 def _dump(dump: Callable[[IO[bytes]], object], draft: Draft, writing: Writing) -> None:
-    """Comparing objects would take running their code, so the bytes are checked instead."""
+    """Writes a pickle and checks its bytes, since comparing its objects would run their code."""
     codec = writing.wrapping
     packer = compression.Packer(draft.file, codec) if codec else None
-    summed = _Summed(packer or draft.file)
-    with _pickling():
-        dump(cast("IO[bytes]", summed))
+    checked = _CrcFile(packer or draft.file)
+    with _pickling_errors():
+        dump(cast("IO[bytes]", checked))
     if packer:
         packer.finish()
     try:
         back = _whole_pickles(draft.finish(), codec)
     except DamagedError as error:
         raise OutputError(f"The output did not read back. {error}") from error
-    if crc32(back.source) != summed.crc:
+    if crc32(back.source) != checked.crc:
         raise OutputError("The output read back with other bytes.")
 
 
@@ -140,7 +145,7 @@ def _whole_pickles(source: Source, codec: compression.Codec | None) -> stream.Pi
 
 
 @contextmanager
-def _pickling() -> Iterator[None]:
+def _pickling_errors() -> Iterator[None]:
     try:
         yield
     except (Error, OSError, MemoryError, RecursionError):
@@ -155,13 +160,13 @@ class _DataPickler(pickles.ValuePickler):
 
 
 def _as_plain_data(value: Any) -> Contents:
-    """Objects and tensors become what `migrate` would find in a pickle of them."""
+    """The value, with its objects and tensors as `migrate` would find them in a pickle of it."""
     if type(value) is np.memmap:  # it may be too large to copy
         value = np.asarray(value)
     if _PlainDataCheck().holds_for(value):
         return of_value(lambda: value)
     buffer = io.BytesIO()
-    with _pickling():
+    with _pickling_errors():
         _DataPickler(buffer, pickles.DEFAULT_PROTOCOL).dump(value)
     layout = examine(Memory(buffer.getvalue())).layout
     return contents_of(layout, None, RebuildContext(Reading(), layout.source.size, None))

@@ -18,6 +18,7 @@ class Losses:
 
     target: str
     allowed: bool
+    advice: str = ""  # for a value that comes back changed, if the target has any of its own
     warnings: list[str] = field(default_factory=list)
     has_changes: bool = False
 
@@ -35,7 +36,7 @@ class Losses:
         """Like `note`, for a difference that shows when the output is read back."""
         sentence = f"{self._subject(path)} does not come back the same from {self.target}."
         if not self.allowed:
-            better = "Try another --protocol" if "pickle" in self.target else "--to pickle keeps it"
+            better = self.advice or "--to pickle keeps it"
             raise LossError(f"{sentence} {better}; --allow-lossy accepts the change.")
         self.has_changes = True
         self.warnings.append(f"{sentence} Later values may have changed too.")

@@ -16,6 +16,7 @@ class Target(NamedTuple):
     compresses_inside: bool = False  # the writer compresses parts, and the file is not wrapped
     has_end: bool = True  # without one, a file that is cut between two records looks whole
     copies_records: bool = False  # from an input of its own format, without decoding them
+    advice: str = ""  # for a value that comes back changed, in place of "--to pickle keeps it"
 
     @property
     def extension(self) -> str:
@@ -27,10 +28,11 @@ class Target(NamedTuple):
 
 
 _HERE = "fixdata.migrate.writers"
+_OTHER_PROTOCOL = "Try another --protocol"
 # By the name that --to takes.
 TARGETS = {
-    "pickle": Target("pickle", f"{_HERE}.pickles:writer"),
-    "pickle-stream": Target("pickle", f"{_HERE}.pickles:PickleStream"),
+    "pickle": Target("pickle", f"{_HERE}.pickles:writer", advice=_OTHER_PROTOCOL),
+    "pickle-stream": Target("pickle", f"{_HERE}.pickles:PickleStream", advice=_OTHER_PROTOCOL),
     "joblib": Target("joblib", f"{_HERE}.pickles:writer", registry.named("joblib").codecs),
     "npy": Target("npy", f"{_HERE}.arrays:Npy"),
     "npz": Target("npz", f"{_HERE}.arrays:Npz", ("zlib", "gzip"), compresses_inside=True),
