@@ -96,9 +96,9 @@ def slow_batch(cluster, tmp_path):
     for number in (149, 151):
         write(tmp_path / "out" / f"{number}.pkl.bz2", b"mine")
     job = f"migrate in -o out --to pickle --compress bz2 --json --scheduler {cluster.address}"
-    batch = subprocess.Popen(
-        [sys.executable, "-m", "fixdata", *job.split()], stdout=subprocess.PIPE, text=True
-    )
+    # A pipe that nobody reads yet would fill, and stop the command before the slow file.
+    with open(tmp_path / "reports", "w") as printed:
+        batch = subprocess.Popen([sys.executable, "-m", "fixdata", *job.split()], stdout=printed)
     while not list(tmp_path.glob("out/.150.*")):
         assert batch.poll() is None
         time.sleep(0.002)
@@ -107,7 +107,8 @@ def slow_batch(cluster, tmp_path):
 
 
 def errors_of(batch, tmp_path):
-    rows = [json.loads(line) for line in batch.communicate()[0].splitlines()]
+    batch.wait(timeout=120)
+    rows = [json.loads(line) for line in (tmp_path / "reports").read_text().splitlines()]
     assert [row["path"] for row in rows] == [f"in/{number}.pkl" for number in range(200)]
     errors = {number: row["error"] for number, row in enumerate(rows) if row["error"]}
     for number in (149, 151):
