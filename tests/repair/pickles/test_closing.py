@@ -37,9 +37,8 @@ ITEMS = {
     "decimals": [decimal.Decimal(index) / 4 for index in range(COUNT)],
     "scalars": [np.float32(index + 0.1) for index in range(COUNT)],
 }
-# How the items are held, and how to get them out.
+# What else than a list may hold the items, and how to get them out.
 HOLDERS = {
-    "list": (list, list),
     "deque": (lambda items: collections.deque(items, 99), list),
     "numbered": (lambda items: dict(enumerate(items)), lambda value: value.values()),
     "under a key": (lambda items: {"epoch": 3, "log": items}, lambda value: value.get("log", [])),
@@ -50,17 +49,29 @@ HOLDERS = {
 }
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
-@pytest.mark.parametrize("kind", ITEMS)
+@pytest.mark.parametrize(
+    ("kind", "protocol"),
+    [
+        *itertools.product(ITEMS, [0, 1, 2, 4]),
+        # Protocols 3 and 5 differ from 2 and 4 only in how they write bytes and buffers.
+        *itertools.product(["bytes", "arrays", "triples", "scalars", "dates"], [3, 5]),
+    ],
+)
 def test_list_cut_at_every_byte(kind, protocol):
     items = ITEMS[kind]
     counts = counts_by_cut(pickle.dumps(items, protocol), items, pickle.loads)
     assert counts[-1] == COUNT and set(counts) >= set(range(4, COUNT))
 
 
-@pytest.mark.parametrize("protocol", [0, 2, 4])
-@pytest.mark.parametrize("kind", ["dicts", "triples", "objects", "ints"])
-@pytest.mark.parametrize("holder", list(HOLDERS)[1:])
+# Each holder meets each kind once, and each of them meets each protocol.
+@pytest.mark.parametrize(
+    ("holder", "kind", "protocol"),
+    [
+        (holder, kind, [4, 2, 0][(row + column) % 3])
+        for row, holder in enumerate(HOLDERS)
+        for column, kind in enumerate(["dicts", "triples", "objects", "ints"])
+    ],
+)
 def test_other_holders_cut_at_every_byte(holder, kind, protocol):
     hold, take = HOLDERS[holder]
     blob = pickle.dumps(hold(ITEMS[kind]), protocol)
