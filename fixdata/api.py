@@ -17,6 +17,7 @@ from fixdata.migrate.options import Pairs
 from fixdata.repair.result import RepairOptions
 
 Path = str | os.PathLike[str]
+_END = object()
 
 
 def identify(path: Path, *, quick: bool = False, **limits: int) -> Report:
@@ -157,8 +158,7 @@ def _each(
     with stack:
         while True:
             with job.reporting(known, settings):  # the limits must not stay on in the caller
-                try:
-                    row = next(rows)
-                except StopIteration:
-                    return
+                row = next(rows, _END)
+            if row is _END:
+                return
             yield row

@@ -107,7 +107,6 @@ class Unchecked(Layout):
 
     description: str
     verdict: str = "unchecked"  # its state
-    is_loadable: bool = False
 
     @property
     def state(self) -> str:

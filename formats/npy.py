@@ -123,7 +123,7 @@ def survey(source: Source) -> Arrays:
         except HeaderError as error:
             end = _next_array(source, position + 1)
             is_zeros = end == source.size and source.zeros_start() < position + LONG_ZERO_RUN
-            reason = f"the file ends in {ZEROS}" if is_zeros and not error.cut else error.reason
+            reason = f"the file ends in {ZEROS}" if is_zeros and not error.cut else str(error)
             _lose(found, position, end, reason, error.cut or is_zeros)
             position = end
             continue

@@ -23,7 +23,7 @@ _SHAPE = re.compile(r"'shape': *\(.*\)", re.DOTALL)
 class HeaderError(ValueError):
     def __init__(self, reason: str, cut: bool = False) -> None:
         super().__init__(reason)
-        self.reason, self.cut = reason, cut
+        self.cut = cut
 
 
 class Header(NamedTuple):

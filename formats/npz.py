@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from itertools import islice
 
+from fixdata.core.compression import unpack
 from fixdata.core.on_demand import UnpackedOnDemand
 from fixdata.core.report import Gap
 from fixdata.core.source import Source
@@ -18,6 +19,7 @@ from fixdata.formats.snippet import FileToLoad
 
 SUFFIX = ".npy"
 _MOST_NAMED = 8
+_LONGEST_SKIMMED_HEADER = 1 << 14
 
 
 @dataclass(kw_only=True)
@@ -47,15 +49,16 @@ class Members(npy.ForNumpyLoad):
         for member in archive.members:
             if member.obstacle:
                 return None
-            data = UnpackedOnDemand(member.packed, member.codec) if member.codec else member.packed
+            head, codec = member.packed.slice(0, _LONGEST_SKIMMED_HEADER), member.codec
             try:
-                header = read_header(data, 0)
+                header = read_header(unpack(head, codec, 1).source if codec else head, 0)
             except HeaderError:
                 return None
             is_sound = header.data_end == member.size and not header.has_numpy_integers
             if header.layout.dtype.has_objects or not is_sound:
                 return None
             key = key_of(member.name)
+            data = UnpackedOnDemand(member.packed, codec) if codec else member.packed
             arrays[key], layouts[key] = header.stored_in(data), header.layout
         return Members(source=whole, archive=archive, layouts=layouts, skimmed=arrays or None)
 

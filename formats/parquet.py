@@ -13,7 +13,6 @@ from fixdata.formats.snippet import FileToLoad
 class Table(Unchecked):
     format: str = "parquet"
     description: str = "a Parquet table"
-    is_loadable: bool = True
 
     def loader_snippet(self, file: FileToLoad) -> str:
         return f"import pyarrow.parquet\ndata = pyarrow.parquet.read_table({file.path})"

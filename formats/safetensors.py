@@ -37,7 +37,6 @@ class Tensors(Unchecked):
 
     format: str = "safetensors"
     description: str = "safetensors weights"
-    is_loadable: bool = True
 
     @cached_property
     def _contents(self) -> tuple[dict[str, StoredArray], dict[str, str]]:

@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from fixdata.core import extensions
 from fixdata.core.errors import InputError
+from fixdata.core.extensions import SCHEMA_SUFFIX
 from fixdata.core.filesystem import is_file, open_source
 from fixdata.migrate.columns.leaves import Header
 
 VERSION = 1
 MARKER = "fixdata_schema"
-SUFFIX = extensions.SCHEMA_SUFFIX
 
 
 def new(target: str, **forms: Any) -> Header:
@@ -38,9 +37,9 @@ def loads(text: str | bytes | None) -> Header | None:
 
 
 def beside(path: str | None) -> Header | None:
-    if path is None or not is_file(path + SUFFIX):
+    if path is None or not is_file(path + SCHEMA_SUFFIX):
         return None
-    with open_source(path + SUFFIX) as source:
+    with open_source(path + SCHEMA_SUFFIX) as source:
         return loads(source.read(0, source.size))
 
 
@@ -59,5 +58,5 @@ def fitting() -> Iterator[None]:
     ) as error:
         raise InputError(
             f"The file does not fit its schema ({type(error).__name__}: {error}). If the schema is "
-            f"a {SUFFIX} file, move that away to read the data as it is."
+            f"a {SCHEMA_SUFFIX} file, move that away to read the data as it is."
         ) from error

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from fixdata.core import progress
-from fixdata.core.compression import Packer
+from fixdata.core.compression import packing
+from fixdata.core.extensions import SCHEMA_SUFFIX
 from fixdata.core.output import Draft, Outputs
 from fixdata.migrate import schema
 from fixdata.migrate.columns import grouping
@@ -26,7 +27,7 @@ from fixdata.sniff.finding import Finding
 @dataclass
 class Written:
     paths: list[str] = field(default_factory=list)
-    first: Finding | None = None  # the first file, as it was read back
+    first: Finding = field(init=False)  # the first file, as it was read back
     has_schema: bool = False
     count: int = 0
     warnings: list[str] = field(default_factory=list)
@@ -50,7 +51,7 @@ def write(contents: Contents, path: str, writing: Writing, outputs: Outputs) -> 
                 files.write_value(writer, lambda: shard, None)  # noqa: B023 - called at once
         else:
             files.write_value(writer, contents.value, contents.forget)
-    if files.written.first is None:
+    if not files.drafts:
         raise no_records(writing)
     files.name_files()
     return files.written
@@ -62,28 +63,25 @@ class _OutputFiles:
     def __init__(self, writer: ValueWriter | RecordWriter, path: str, outputs: Outputs) -> None:
         self._writer, self._writing = writer, writer.writing
         self._path, self._outputs = path, outputs
-        self._files: list[tuple[Draft, Header | None]] = []
+        self.drafts: list[tuple[Draft, Header | None]] = []
         self.written = Written(warnings=writer.losses.warnings)
 
     @contextmanager
     def _next_file(self) -> Iterator[tuple[Draft, IO[bytes]]]:
         is_shard = self._writing.shard_size  # `n` stands for the total until `name_files`
         draft = self._outputs.draft(
-            shard_path(self._path, len(self._files), "n") if is_shard else self._path
+            shard_path(self._path, len(self.drafts), "n") if is_shard else self._path
         )
-        if codec := self._writing.wrapping:
-            packer = Packer(draft.file, codec)
-            yield draft, cast("IO[bytes]", packer)
-            packer.finish()
-        else:
-            yield draft, draft.file
+        with packing(draft.file, self._writing.wrapping) as file:
+            yield draft, file
 
     @contextmanager
     def _verifying(self, draft: Draft, sidecar: Header | None) -> Iterator[ReadBack]:
-        self._files.append((draft, sidecar))
+        self.drafts.append((draft, sidecar))
         with progress.stage("verifying"):
             back = ReadBack(draft.finish(), sidecar, self._writer)
-            self.written.first = self.written.first or back.found
+            if len(self.drafts) == 1:
+                self.written.first = back.found
             yield back
 
     def write_value(
@@ -135,17 +133,17 @@ class _OutputFiles:
 
     def name_files(self) -> None:
         """Only now is the number of shards known, which is part of their names."""
-        for index, (draft, sidecar) in enumerate(self._files):
+        for index, (draft, sidecar) in enumerate(self.drafts):
             if self._writing.shard_size:
-                draft.path = shard_path(self._path, index, len(self._files))
+                draft.path = shard_path(self._path, index, len(self.drafts))
             self.written.paths.append(draft.path)
             if sidecar is not None:
-                beside = self._outputs.draft(draft.path + schema.SUFFIX)
+                beside = self._outputs.draft(draft.path + SCHEMA_SUFFIX)
                 beside.file.write(schema.dumps(sidecar).encode() + b"\n")
                 beside.finish()
                 self.written.has_schema = True
             elif schema.beside(draft.path):
-                self._outputs.retire(draft.path + schema.SUFFIX)  # that of an earlier output
+                self._outputs.retire(draft.path + SCHEMA_SUFFIX)  # that of an earlier output
 
 
 def _length(value: Any) -> int:

@@ -12,6 +12,7 @@ def repair(layout: Runs, options: RepairOptions) -> Repaired:
     repaired = copy_runs(layout, options, "record")[0]
     if not repaired.kept:
         raise nothing_to_keep("no record passes its checks")
+    repaired.fits_schema = True
     return repaired
 
 

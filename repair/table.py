@@ -9,7 +9,9 @@ from typing import IO
 from fixdata.core import zf
 from fixdata.core.compression import pack
 from fixdata.core.errors import DamagedError
-from fixdata.repair.result import Repaired, RepairOptions, nothing_to_keep
+from fixdata.core.source import Source
+from fixdata.repair.result import Repaired, RepairOptions
+from fixdata.sniff.examine import examine
 from fixdata.sniff.finding import Finding
 
 # The module that repairs each format, with `repair(layout, options) -> Repaired`.
@@ -29,8 +31,6 @@ def can_repair(found: Finding) -> bool:
 
 def repair_file(found: Finding, options: RepairOptions) -> Repaired:
     layout = found.layout
-    if not can_repair(found):
-        raise nothing_to_keep(f"this is {layout.summary(found.is_fully_read)}")
     is_doubtful = found.unpacking_fault and not layout.has_checksums
     if is_doubtful and not layout.gaps and not options.keep_partial:
         raise DamagedError(
@@ -51,6 +51,13 @@ def repair_file(found: Finding, options: RepairOptions) -> Repaired:
             "before the break may have unpacked wrongly."
         )
     return repaired
+
+
+def checked_repair(written: Source) -> Finding:
+    found = examine(written)
+    if found.state != "intact":
+        raise DamagedError("What is complete in the file does not make a valid file.")
+    return found
 
 
 def partial_bytes(found: Finding, repaired: Repaired, options: RepairOptions, at_least: int) -> int:

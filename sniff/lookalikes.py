@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from fixdata.core.compression import Codec
 from fixdata.core.report import Gap
@@ -32,12 +33,11 @@ _OTHER_BINARIES = (
 )
 
 
-def _other(source: Source, name: str, summary: str, advice: str) -> Unchecked:
-    return Unchecked(source=source, format=name, description=summary, explanation=advice)
+def _other(source: Source, name: str, summary: str, advice: str, **rest: Any) -> Unchecked:
+    return Unchecked(source=source, format=name, description=summary, explanation=advice, **rest)
 
 
-def _no_data(source: Source, name: str, summary: str, advice: str) -> Unchecked:
-    return replace(_other(source, name, summary, advice), verdict="no-data")
+_no_data = partial(_other, verdict="no-data")
 
 
 def by_signature(source: Source, head: bytes) -> Unchecked | None:
@@ -79,7 +79,7 @@ def ruined_by_decoding(source: Source, head: bytes) -> Unchecked | None:
     )
     gap = Gap(0, source.size, "a UTF-8 decode replaced bytes throughout")
     summary = "a binary file ruined by a text conversion"
-    return replace(_other(source, UNKNOWN, summary, advice), verdict="corrupt", gaps=[gap])
+    return _other(source, UNKNOWN, summary, advice, verdict="corrupt", gaps=[gap])
 
 
 def as_zeros(source: Source) -> Unchecked | None:

@@ -131,7 +131,7 @@ def check(blob, folder=None):
     from fixdata.migrate.options import Reading
     from fixdata.migrate.readers.opening import open_contents
     from fixdata.repair.result import RepairOptions
-    from fixdata.repair.table import repair_file, write_repaired
+    from fixdata.repair.table import can_repair, repair_file, write_repaired
     from fixdata.sniff.describe import describe
     from fixdata.sniff.examine import examine
 
@@ -140,7 +140,7 @@ def check(blob, folder=None):
         with Limits().applied(), warnings.catch_warnings(action="ignore"):
             found = examine(Memory(blob))
             compile(describe(found, "a", len(blob)).load_with or "", "load_with", "exec")
-            if found.is_damaged:
+            if found.is_damaged and can_repair(found):
                 file = io.BytesIO()
                 write_repaired(
                     found, repair_file(found, RepairOptions(keep_partial=digest % 2 == 0)), file

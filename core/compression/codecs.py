@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _ZLIB = "zlib_ng.zlib_ng"  # zlib's interface and messages, at two or three times its speed
@@ -84,11 +85,20 @@ def pack(chunks: Iterable[bytes], codec: Codec) -> Iterator[bytes]:
     yield stream.flush()
 
 
-class Packer:
-    """A file object that compresses what is written to it into another file."""
+@contextmanager
+def packing(file: IO[bytes], codec: Codec | None) -> Iterator[IO[bytes]]:
+    """A file to write to, whose bytes reach `file` compressed, or as they are without a codec."""
+    if codec is None:
+        yield file
+        return
+    stream = codec.compressor()
+    yield cast("IO[bytes]", _Packer(file, stream))
+    file.write(stream.flush())
 
-    def __init__(self, file: IO[bytes], codec: Codec) -> None:
-        self._file, self._stream, self._size = file, codec.compressor(), 0
+
+class _Packer:
+    def __init__(self, file: IO[bytes], stream: Any) -> None:
+        self._file, self._stream, self._size = file, stream, 0
 
     def write(self, data: bytes) -> int:
         view = memoryview(data).cast("B")
@@ -98,9 +108,6 @@ class Packer:
 
     def tell(self) -> int:
         return self._size
-
-    def finish(self) -> None:
-        self._file.write(self._stream.flush())
 
 
 class _ZlibDecompressor:

@@ -11,7 +11,6 @@ import shutil
 import sys
 import textwrap
 from collections import Counter
-from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, TextIO
 
@@ -199,14 +198,12 @@ class Renderer:
             self._outcomes[verdict, "with items lost" if report.damage else ""] += 1
 
     def closing_table(self) -> None:
-        rows = [(f"{count:,}", result, why) for (result, why), count in self._rows()]
+        order = {"skipped": 1, "failed": 2}
+        outcomes = sorted(self._outcomes.items(), key=lambda row: (order.get(row[0][0], 0), row[0]))
+        rows = [(f"{count:,}", result, why) for (result, why), count in outcomes]
         rows.insert(0, ("files", "result", "format" if self._verb == "sniff" else "why"))
         widths = [max(len(row[column]) for row in rows) for column in (0, 1)]
         self.out.print()
         for index, (count, result, why) in enumerate(rows):
             line = f"{count:>{widths[0]}}  {result:{widths[1]}}  {why}".rstrip()
             self.out.print(self.out.styled(line, bold=index == 0 or None))
-
-    def _rows(self) -> Iterator[tuple[tuple[str, str], int]]:
-        order = {"skipped": 1, "failed": 2}
-        yield from sorted(self._outcomes.items(), key=lambda row: (order.get(row[0][0], 0), row[0]))

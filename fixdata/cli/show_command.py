@@ -37,12 +37,12 @@ class _Showing:
             if task.output:
                 plot.require_matplotlib()
                 _check(settings.guard.protecting(task.path), task.output)
-            seen = look(stack, known, select, records)
-            self.tree = tree.tree_of(seen.value, select, self.limit)
+            value, side_files = look(stack, known, select, records)
+            self.tree = tree.tree_of(value, select, self.limit)
             if task.output:
-                guard = settings.guard.protecting(task.path, *seen.side_files)
+                guard = settings.guard.protecting(task.path, *side_files)
                 _check(guard, task.output)
-                _plot(seen.value, select, known.report, task.output, guard, settings.dry_run)
+                _plot(value, select, known.report, task.output, guard, settings.dry_run)
                 known.update(output=task.output)
         return known.report
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from fixdata.core import filesystem
@@ -46,11 +45,7 @@ class ReportDraft:
     """The report so far, which an error takes with it."""
 
     def __init__(self, path: str) -> None:
-        self.path = path
-
-    @cached_property
-    def report(self) -> Report:
-        return Report(path=self.path)
+        self.path, self.report = path, Report(path=path)
 
     def update(self, **facts: Any) -> None:
         self.report = replace(self.report, **facts)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from fixdata.core import filesystem
-from fixdata.core.errors import DamagedError, Error, InputError, OutputError
+from fixdata.core.errors import DamagedError, Error, InputError
 from fixdata.core.output import Outputs
 from fixdata.core.paths import local_path
 from fixdata.core.report import Report
@@ -87,18 +87,14 @@ def merge(tasks: list[Task], settings: Settings) -> list[Report]:
     return [known.report for known in knowns]
 
 
-def _writing(settings: Settings) -> Writing:
-    assert settings.writing is not None
-    return settings.writing
-
-
 def _places(files: list[str], writing: Writing) -> dict[str, Any]:
     return {"shards": files} if writing.shard_size else {"output": files[0]}
 
 
 def _resumed(tasks: list[Task], settings: Settings) -> list[Report]:
     """The reports, if --resume finds nothing to do."""
-    paths, writing = [task.path for task in tasks], _writing(settings)
+    paths, writing = [task.path for task in tasks], settings.writing
+    assert writing is not None
     done = _up_to_date(paths, tasks[0].output or "", writing) if settings.resume else []
     guard = settings.guard
     if (
@@ -138,7 +134,8 @@ def _up_to_date(paths: list[str], output: str, writing: Writing) -> list[str]:
 def _write(
     inputs: list[tuple[ReportDraft, Opened]], output: str, settings: Settings, is_merge: bool
 ) -> None:
-    writing, sources = _writing(settings), [one for _, one in inputs]
+    writing, sources = settings.writing, [one for _, one in inputs]
+    assert writing is not None
     guard = settings.guard.protecting(*(known.report.path for known, _ in inputs))
     if not writing.shard_size:
         guard.check(output)
@@ -164,7 +161,7 @@ def _write(
         known.warn(*one.contents.warnings())
     first = inputs[0][0]
     first.warn(*contents.warnings(), *written.warnings)
-    if written.first and needs_of(written.first.layout.globals).run_code:
+    if needs_of(written.first.layout.globals).run_code:
         first.warn("The output keeps those calls: loading it with a stock loader runs them too.")
     if writing.shard_size and len(_first_shards(output)) > 1:
         first.warn("Shards of an earlier run, with another count, lie beside these. Remove them.")
@@ -174,8 +171,6 @@ def _write(
 
 
 def _lines_for(written: Written) -> str | None:
-    if written.first is None:
-        raise OutputError("Nothing was written.")
     names = [local_path(path) for path in written.paths]
     if len(names) > 1:
         return f"import fixdata\ndata = [fixdata.load(path) for path in {names!r}]"

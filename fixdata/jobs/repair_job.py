@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from fixdata.core import extensions, filesystem, progress
 from fixdata.core.commands import command
-from fixdata.core.errors import DamagedError, InputError, OutputError
+from fixdata.core.errors import InputError, OutputError
 from fixdata.core.output import Outputs
 from fixdata.core.report import Report
 from fixdata.core.words import counted
@@ -27,9 +27,14 @@ from fixdata.jobs.job import (
 from fixdata.jobs.output_files import is_up_to_date
 from fixdata.jobs.settings import Settings
 from fixdata.repair.result import Repaired
-from fixdata.repair.table import can_repair, partial_bytes, repair_file, write_repaired
+from fixdata.repair.table import (
+    can_repair,
+    checked_repair,
+    partial_bytes,
+    repair_file,
+    write_repaired,
+)
 from fixdata.sniff import advice
-from fixdata.sniff.examine import examine
 from fixdata.sniff.finding import Finding
 from fixdata.sniff.snippets import lines_that_load
 
@@ -68,9 +73,7 @@ def repair(task: Task, settings: Settings) -> Report:
             with progress.stage("writing"):
                 write_repaired(found, repaired, draft.file)
             with progress.stage("verifying"):
-                written = examine(draft.finish())
-            if written.state != "intact":
-                raise DamagedError("What is complete in the file does not make a valid file.")
+                written = checked_repair(draft.finish())
             lines = lines_that_load(written, output)
             _copy_schema(task.path, output, repaired, outputs)
             outputs.publish()
@@ -122,7 +125,7 @@ def _done_before(task: Task, settings: Settings) -> Report | None:
 
 def _copy_schema(path: str, output: str, repaired: Repaired, outputs: Outputs) -> None:
     beside = path + extensions.SCHEMA_SUFFIX
-    if filesystem.is_file(beside) and repaired.noun == "record":
+    if filesystem.is_file(beside) and repaired.fits_schema:
         with filesystem.open_source(beside) as source:
             draft = outputs.draft(output + extensions.SCHEMA_SUFFIX)
             draft.file.writelines(source.chunks())

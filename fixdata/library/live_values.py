@@ -107,7 +107,7 @@ def _replacing(path: str, limits: Mapping[str, int]) -> Iterator[Outputs]:
 class _CrcFile:
     """A file to write to, which keeps the CRC of what it passes on."""
 
-    def __init__(self, file: IO[bytes] | compression.Packer) -> None:
+    def __init__(self, file: IO[bytes]) -> None:
         self._file, self.tell, self.crc = file, file.tell, 0
 
     def write(self, data: bytes) -> int:
@@ -117,15 +117,11 @@ class _CrcFile:
 
 def _dump(dump: Callable[[IO[bytes]], object], draft: Draft, writing: Writing) -> None:
     """Writes a pickle and checks its bytes, since comparing its objects would run their code."""
-    codec = writing.wrapping
-    packer = compression.Packer(draft.file, codec) if codec else None
-    checked = _CrcFile(packer or draft.file)
-    with _pickling_errors():
+    with compression.packing(draft.file, writing.wrapping) as file, _pickling_errors():
+        checked = _CrcFile(file)
         dump(cast("IO[bytes]", checked))
-    if packer:
-        packer.finish()
     try:
-        back = _whole_pickles(draft.finish(), codec)
+        back = _whole_pickles(draft.finish(), writing.wrapping)
     except DamagedError as error:
         raise OutputError(f"The output did not read back. {error}") from error
     if crc32(back.source) != checked.crc:

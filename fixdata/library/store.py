@@ -77,8 +77,8 @@ def cached(path: Path) -> Callable[[Callable[_Arguments, _Result]], Callable[_Ar
         )
     target = registry.suggested_format(named) or "pickle"
     if target not in TARGETS or not TARGETS[target].has_end:
-        usable = ".pkl, .joblib, .npy, .npz, .safetensors or .parquet"
-        raise UsageError(f"A cache cannot be a {target} file. Use {usable}.")
+        *usable, last = dict.fromkeys(one.extension for one in TARGETS.values() if one.has_end)
+        raise UsageError(f"A cache cannot be a {target} file. Use {', '.join(usable)} or {last}.")
     writing = writing_from(target, named)
 
     def decorate(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:

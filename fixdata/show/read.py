@@ -22,6 +22,8 @@ from fixdata.sniff.examine import examine
 from fixdata.sniff.finding import Finding
 from fixdata.sniff.skim import skim
 
+_Seen = tuple[Any, list[str]]  # a value, and the side files that it was read from
+
 
 @dataclass(frozen=True)
 class FirstRecords:
@@ -31,13 +33,7 @@ class FirstRecords:
     total: int | None  # None where the rest was not counted
 
 
-@dataclass(frozen=True)
-class Seen:
-    value: Any
-    side_files: list[str]
-
-
-def look(stack: ExitStack, known: ReportDraft, select: str, records: int) -> Seen:
+def look(stack: ExitStack, known: ReportDraft, select: str, records: int) -> _Seen:
     """The selected value, with up to `records` of its records. Fills in the report."""
     path = known.path
     source = stack.enter_context(filesystem.open_source(path))
@@ -56,7 +52,7 @@ def look(stack: ExitStack, known: ReportDraft, select: str, records: int) -> See
     return _read(found, known, select, records, is_partial=False)
 
 
-def _read(found: Finding, known: ReportDraft, select: str, records: int, is_partial: bool) -> Seen:
+def _read(found: Finding, known: ReportDraft, select: str, records: int, is_partial: bool) -> _Seen:
     is_large = is_partial or found.layout.source.size > LARGE_FILE
     reading = Reading(salvage=True, select=select, peek=is_large)
     opened = open_contents(found, local_path(known.path), reading)
@@ -73,4 +69,4 @@ def _read(found: Finding, known: ReportDraft, select: str, records: int, is_part
     else:
         value = contents.value()
     known.warn(*contents.warnings())
-    return Seen(value, opened.side_files)
+    return value, opened.side_files

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from fixdata.core.commands import command
 from fixdata.core.errors import DamagedError
+from fixdata.core.extensions import SCHEMA_SUFFIX
+from fixdata.core.filesystem import is_file
 from fixdata.core.paths import split_path
 from fixdata.formats import registry
 from fixdata.migrate import schema
@@ -14,9 +16,8 @@ from fixdata.migrate.options import Reading
 from fixdata.migrate.readers.table import contents_of
 from fixdata.migrate.rebuild.context import RebuildContext
 from fixdata.repair.result import Repaired, RepairOptions
-from fixdata.repair.table import can_repair, repair_file
+from fixdata.repair.table import can_repair, checked_repair, repair_file
 from fixdata.sniff.advice import damage_sentence
-from fixdata.sniff.examine import examine
 from fixdata.sniff.finding import Finding
 
 
@@ -34,9 +35,7 @@ def open_contents(
     repaired, stored = None, schema.beside(path)
     if found.is_damaged:
         repaired = _salvaged(found, path, reading, options or RepairOptions())
-        found = examine(repaired.source)
-        if found.state != "intact":
-            raise DamagedError("What is complete in the file does not make a valid file.")
+        found = checked_repair(repaired.source)
         if repaired.partial:
             stored = None  # it describes arrays of other lengths
         reading = replace(reading, as_stream=repaired.is_stream)
@@ -46,14 +45,22 @@ def open_contents(
 
         contents = of_value(lambda: lazily(arrays))
     else:
-        claimed = stored.get("format") if stored else None
-        claimed = claimed if isinstance(claimed, str) else registry.suggested_format(path)
-        contents = contents_of(found.layout, stored, context, claimed)
+        contents = contents_of(found.layout, stored, context, _text_format(found, path))
     if reading.select:
         from fixdata.migrate.readers.select import selected
 
         contents = selected(contents, reading.select)
     return Opened(contents, repaired, context.side_files)
+
+
+def _text_format(found: Finding, path: str) -> str | None:
+    """Text is read only if its name suggests a format, or a schema lies beside it."""
+    if not found.format.is_text and found.layout.format != registry.TEXT:
+        return None
+    names = [row.name for row in registry.FORMATS if row.is_text and row.is_readable]
+    if (suggested := registry.suggested_format(path)) in names:
+        return suggested
+    return names[0] if is_file(path + SCHEMA_SUFFIX) else None
 
 
 def _salvaged(found: Finding, path: str, reading: Reading, options: RepairOptions) -> Repaired:

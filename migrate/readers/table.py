@@ -5,7 +5,6 @@ from __future__ import annotations
 from importlib import import_module
 
 from fixdata.core.errors import InputError
-from fixdata.formats import registry
 from fixdata.formats.layout import Layout
 from fixdata.migrate.columns.leaves import Header
 from fixdata.migrate.contents import Contents
@@ -26,16 +25,10 @@ READERS = {
 
 
 def contents_of(
-    layout: Layout, stored: Header | None, context: RebuildContext, claimed: str | None = None
+    layout: Layout, stored: Header | None, context: RebuildContext, text_format: str | None = None
 ) -> Contents:
-    """`stored` is the schema beside the file. `claimed` is the format that it is said to have.
-
-    The claim counts only for text, whose formats cannot be told apart by their first bytes.
-    """
-    name = layout.format
-    is_text = name == registry.TEXT or registry.named(name).is_text
-    if is_text and claimed in READERS and registry.named(claimed).is_text:
-        name = claimed
+    """`stored` is the schema beside the file. Text does not show its format, so that is given."""
+    name = text_format or layout.format
     if name not in READERS:
         raise InputError(layout.explanation or f"fixdata does not read {name} files.")
     stored = stored if stored and stored.get("format") == name else None

@@ -10,6 +10,7 @@ from fixdata.core.errors import InputError, OutputError
 from fixdata.core.limits import FREE_GROWTH
 from fixdata.core.source import Source
 from fixdata.core.words import child_path
+from fixdata.formats import registry
 from fixdata.migrate import schema
 from fixdata.migrate.columns import grouping
 from fixdata.migrate.columns.batches import Batch, in_step, unpacked
@@ -38,11 +39,11 @@ class ReadBack:
         self._source = self.found.layout.source
         reading = Reading(as_stream=isinstance(writer, RecordWriter))
         context = RebuildContext(reading, self._source.size, None)
+        row = registry.named(writer.writing.target.format)
+        text_format = row.name if row.is_text else None
         try:
             stored = schema.loads(schema.dumps(sidecar)) if sidecar else None
-            self.contents = contents_of(
-                self.found.layout, stored, context, writer.writing.target.format
-            )
+            self.contents = contents_of(self.found.layout, stored, context, text_format)
         except InputError as error:
             raise OutputError(f"The output did not read back: {error}") from error
 

@@ -14,6 +14,7 @@ class Target(NamedTuple):
     writer: str
     codecs: tuple[str, ...] = tuple(CODECS)  # what --compress may name
     compresses_inside: bool = False  # the writer compresses parts, and the file is not wrapped
+    is_pickle: bool = False  # it takes a --protocol, and objects of any class
     has_end: bool = True  # without one, a file that is cut between two records looks whole
     copies_records: bool = False  # from an input of its own format, without decoding them
     advice: str = ""  # for a value that comes back changed, in place of "--to pickle keeps it"
@@ -22,18 +23,18 @@ class Target(NamedTuple):
     def extension(self) -> str:
         return registry.named(self.format).extensions[0]
 
-    @property
-    def is_pickle(self) -> bool:
-        return registry.named(self.format).holds == "anything"
-
 
 _HERE = "fixdata.migrate.writers"
 _OTHER_PROTOCOL = "Try another --protocol"
 # By the name that --to takes.
 TARGETS = {
-    "pickle": Target("pickle", f"{_HERE}.pickles:writer", advice=_OTHER_PROTOCOL),
-    "pickle-stream": Target("pickle", f"{_HERE}.pickles:PickleStream", advice=_OTHER_PROTOCOL),
-    "joblib": Target("joblib", f"{_HERE}.pickles:writer", registry.named("joblib").codecs),
+    "pickle": Target("pickle", f"{_HERE}.pickles:writer", is_pickle=True, advice=_OTHER_PROTOCOL),
+    "pickle-stream": Target(
+        "pickle", f"{_HERE}.pickles:PickleStream", is_pickle=True, advice=_OTHER_PROTOCOL
+    ),
+    "joblib": Target(
+        "joblib", f"{_HERE}.pickles:writer", registry.named("joblib").codecs, is_pickle=True
+    ),
     "npy": Target("npy", f"{_HERE}.arrays:Npy"),
     "npz": Target("npz", f"{_HERE}.arrays:Npz", ("zlib", "gzip"), compresses_inside=True),
     "safetensors": Target("safetensors", f"{_HERE}.arrays:Safetensors", codecs=()),

@@ -197,3 +197,8 @@ def test_hole_inside_a_line_of_protocol_0():
     pieces = [pickle.dumps(item, 0) for item in items]
     pieces[1] = pieces[1][:1000] + bytes(1024) + pieces[1][2024:]
     assert each_pickle(repaired(b"".join(pieces))) == [items[0], *items[2:]]
+
+
+def test_crlf_is_undone_in_a_tfrecord_that_is_also_cut(tmp_path):
+    pieces = tfrecord_pieces(tmp_path, [b"line %d\n" % index for index in range(9)])
+    assert repaired(b"".join(pieces).replace(b"\n", b"\r\n")[:-9]) == b"".join(pieces[:8])

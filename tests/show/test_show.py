@@ -8,6 +8,7 @@ import pickle
 import shlex
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -270,3 +271,16 @@ def test_only_the_picture_needs_matplotlib():
     assert subprocess.run(line, capture_output=True).returncode == 0
     done = subprocess.run([*line, "--plot", "a.png"], capture_output=True, text=True)
     assert done.returncode == 1 and "pip install matplotlib" in done.stderr
+
+
+def test_the_members_of_a_large_compressed_npz_stay_packed():
+    rng = np.random.default_rng(0)
+    arrays = {f"a{index}": np.r_[rng.random(11_000), np.zeros(130_000)] for index in range(110)}
+    np.savez_compressed("a.npz", **arrays)
+    tracemalloc.start()
+    try:
+        shown = CliRunner().invoke(commands, ["show", "a.npz"]).stdout
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert "Only part of the file was read" in shown and peak < 60 << 20

@@ -44,3 +44,17 @@ def test_files_from_other_writers(tmp_path):
     assert same(fixdata.load("a.safetensors"), {"w": ONES})
     write(tmp_path / "a.jsonl", b'\xef\xbb\xbf{"a": 1}\r\n\r\n{"a": 2}')
     assert fixdata.load("a.jsonl") == [{"a": 1}, {"a": 2}]
+
+
+@pytest.mark.parametrize(
+    "name, beside",
+    [("a.jsonl", b'{"fixdata_schema":1,"format":"tfrecord"}'), ("a.json", b'{"type": "object"}')],
+)
+def test_json_lines_beside_a_schema_of_something_else(name, beside, tmp_path):
+    write(tmp_path / f"{name}.schema.json", beside)
+    assert fixdata.load(write(tmp_path / name, b'{"a": 1}\n{"a": 2}\n')) == [{"a": 1}, {"a": 2}]
+
+
+def test_json_lines_that_resemble_another_format_are_read_back(tmp_path):
+    fixdata.save(["x" * 255 + "mustard", "b"], "a.jsonl")
+    assert (tmp_path / "a.jsonl").read_text() == f'"{"x" * 255}mustard"\n"b"\n'
