@@ -1,8 +1,11 @@
-"""pyproject.toml describes the build. This adds the one step that it cannot express."""
+"""pyproject.toml describes the build. This adds the two steps that it cannot express."""
 
 import compileall
+import shutil
+from pathlib import Path
 
 from setuptools import setup
+from setuptools.command.build_ext import build_ext
 from setuptools.command.build_py import build_py
 
 
@@ -19,4 +22,20 @@ class BuildWithBytecode(build_py):
                 compileall.compile_dir(self.get_package_dir(package), maxlevels=0, quiet=1)
 
 
-setup(cmdclass={"build_py": BuildWithBytecode})
+class BuildWithDeclarations(build_ext):
+    """Cython looks for a module's .pxd file by its dotted name, so under fixdata/formats/.
+
+    That folder is a link, which an sdist and some clones lack. This gives Cython a copy.
+    """
+
+    def run(self):
+        for declarations in Path("formats").rglob("*.pxd"):
+            copy = Path(self.build_temp, "fixdata", declarations)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(declarations, copy)
+        for extension in self.extensions:
+            extension.include_dirs.append(self.build_temp)
+        super().run()
+
+
+setup(cmdclass={"build_py": BuildWithBytecode, "build_ext": BuildWithDeclarations})

@@ -99,18 +99,18 @@ class BytesValue:
 
 def starting_at(walk: Walk, at: int, as_text: bool = False) -> BytesValue | None:
     """The value whose opcode is at `at`, as far as the walk's limit lets it be read."""
-    opcode = BY_CODE.get(int.from_bytes(walk.context.read(at, min(at + 1, walk.limit))))
+    opcode = BY_CODE.get(int.from_bytes(walk.reader.read(at, min(at + 1, walk.limit))))
     if opcode is None or opcode.kind not in ((Kind.TEXT,) if as_text else (Kind.BYTES, Kind.STR2)):
         return None
-    _, start, end = walk.context.argument_span(at)
+    _, start, end = walk.reader.span(at)
     is_torn = not 0 <= end <= walk.limit
-    argument = walk.context.source.slice(start, walk.limit if is_torn else end)
+    argument = walk.reader.source.slice(start, walk.limit if is_torn else end)
     return BytesValue(opcode, at, argument, is_torn)
 
 
 def encoded_after(walk: Walk, encode: Entry) -> BytesValue | None:
     """The text that follows the global `_codecs.encode`."""
-    is_marked = walk.context.read(encode.end, encode.end + 1) == CODE["MARK"]
+    is_marked = walk.reader.read(encode.end, encode.end + 1) == CODE["MARK"]
     text = starting_at(walk, encode.end + is_marked, as_text=True)
     return text and replace(text, follows_mark=is_marked)
 

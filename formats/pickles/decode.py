@@ -19,7 +19,9 @@ import cython
 from fixdata.core.errors import DamagedError, InputError
 from fixdata.core.limits import check_key
 from fixdata.core.source import CHUNK, Source
-from fixdata.formats.pickles import array_opcodes, names, opcodes
+from fixdata.formats.pickles import names, opcodes
+from fixdata.formats.pickles.arguments import ArgumentReader
+from fixdata.formats.pickles.array_opcodes import ArrayOpcodes
 from fixdata.formats.pickles.opcodes import Action, Argument, Kind
 from fixdata.formats.pickles.values import Global, PersistentId, Placeholder, Str2
 
@@ -46,11 +48,12 @@ STR2 = cython.declare(cython.int, Kind.STR2)
 COUNTED = cython.declare(cython.int, Argument.COUNTED)
 LINES = cython.declare(cython.int, Argument.LINES)
 MARKED = cython.declare(cython.int, opcodes.MARKED)
+# An argument is cut to this many bits, which hold any length or slot, so that it cannot overflow.
 LOW_48 = cython.declare(cython.longlong, (1 << 48) - 1)
 
 _DOUBLE = cython.declare(object, struct.Struct(">d").unpack_from)
 _GLOBAL = cython.declare(object, Global)
-_ARRAY_TAIL = cython.declare(bytes, array_opcodes.TAIL)
+_EMPTY_SHAPE = cython.declare(object, (0,))
 _MAPPINGS = (dict, OrderedDict, defaultdict, Counter)
 # In Placeholder._slot: something else already holds this very object.
 _REFERRED_TO = cython.declare(cython.int, -2)
@@ -77,8 +80,8 @@ class Builder:
         target.state = state
         return target
 
-    def array(self, factory: Any, args: tuple[Any, ...], state: tuple[Any, ...]) -> Any:
-        """What `called` and `with_state` would make of a plain array, or None to ask them."""
+    def array(self, factory: Any, kind: Any, shape: Any, dtype: Any, data: Any) -> Any:
+        """What `called` and `with_state` would make of an array in C order, or None to ask them."""
         return None
 
     def persistent(self, key: Any) -> Any:
@@ -90,47 +93,43 @@ class Builder:
 class Decoder:
     """Reads the pickles of one source. The memo lasts until `forget` is called.
 
-    Picklers store nearly every part of every value. What lies beyond the walk's `last_reference`
-    is never asked for, so it is not kept.
+    Picklers put nearly every part of every value in the memo. Slots beyond the walk's
+    `last_reference` are never asked for, so their values are not kept.
     """
 
     position = cython.declare(cython.longlong, visibility="public")
-    _source: Source
+    _reader: ArgumentReader
     _builder: Builder
+    # The builder's methods, looked up once.
     _called: Any
     _with_state: Any
     _array: Any
-    _array_opcodes: list[Any]  # of the latest few shapes
+    _array_opcodes: ArrayOpcodes
     _memo: list[Any]
-    _slots: cython.longlong  # how many are in use, kept or not
+    _slots: cython.longlong  # how many memo slots are in use, kept or not
     _last_reference: cython.longlong
-    _far: dict[Any, Any]
+    _sparse: dict[Any, Any]  # slots that were filled out of order
     _stack: list[Any]
     _marks: list[Any]
     _protocol: cython.int
-    _window: bytes
-    _data: cython.p_const_uchar  # the window, without a check at each byte
-    _start: cython.longlong
-    _end: cython.longlong
 
     def __init__(self, source: Source, builder: Builder, last_reference: int = 1 << 62) -> None:
-        self._source, self._builder, self.position = source, builder, 0
+        self._reader, self._builder, self.position = ArgumentReader(source), builder, 0
         self._called, self._with_state = builder.called, builder.with_state
         self._array, self._last_reference = builder.array, last_reference
-        self._window, self._start, self._end = b"", 0, 0
-        self._data = self._window
+        self._array_opcodes = ArrayOpcodes()
         self.forget()
 
     @property
     def source(self) -> Source:
-        return self._source
+        return self._reader.source
 
     def beside(self, source: Source) -> Decoder:
         """A decoder with the same builder and a memo of its own."""
         return Decoder(source, self._builder)
 
     def forget(self) -> None:
-        self._memo, self._far, self._slots, self._array_opcodes = [], {}, 0, []
+        self._memo, self._sparse, self._slots = [], {}, 0
 
     def load(self, start: int) -> Any:
         self.position, self._stack, self._marks, self._protocol = start, [], [], 0
@@ -149,23 +148,10 @@ class Decoder:
                 gc.enable()
 
     @cython.cfunc
-    def _bytes(self, start: cython.longlong, end: cython.longlong) -> bytes:
-        if end <= self._end:
-            return self._window[start - self._start : end - self._start]
-        return self._source.read(start, end - start)
-
-    @cython.cfunc
-    def _line_end(self, start: cython.longlong) -> cython.longlong:
-        while start < self._end:
-            if self._data[start - self._start] == 10:
-                return start
-            start += 1
-        return self._source.find(b"\n", start)
-
-    @cython.cfunc
     def _loop(self) -> object:
         stack: list[Any] = self._stack
-        size: cython.longlong = self._source.size
+        reader: ArgumentReader = self._reader
+        size: cython.longlong = reader.source.size
         at: cython.longlong
         body: cython.longlong
         end: cython.longlong
@@ -176,28 +162,26 @@ class Decoder:
         index: cython.int
         while True:
             at = self.position
-            if at < self._start or (at + 9 > self._end and self._end < size):
-                step = CHUNK if self._start < at <= self._end + 4096 else 1 << 14
-                self._window = self._source.read(at, step)
-                self._start, self._end, self._data = at, at + len(self._window), self._window
-            if at >= self._end or at + WIDTHS[self._data[at - self._start]] >= self._end:
+            if at < reader.start or (at + 9 > reader.end and reader.end < size):
+                reader.load(at, CHUNK if reader.start < at <= reader.end + 4096 else 1 << 14)
+            if at >= reader.end or at + WIDTHS[reader.data[at - reader.start]] >= reader.end:
                 raise DamagedError("The file changed while it was being read.")
-            code = self._data[at - self._start]
+            code = reader.data[at - reader.start]
             action, width = ACTIONS[code], WIDTHS[code]
             number, body = 0, at + 1
             if ARGUMENTS[code] == LINES:
-                end = self._line_end(body)
+                end = reader.line_end(body)
                 if width == 2:
-                    end = self._line_end(end + 1)
+                    end = reader.line_end(end + 1)
                 if end < body:
                     raise DamagedError("The file changed while it was being read.")
                 if action == DO_PUT or action == DO_GET:
-                    number = int(self._bytes(body, end))
+                    number = int(reader.read(body, end))
                 self.position = end + 1
             else:
                 end = body + width
                 for index in range(width):
-                    number = (number << 8 | self._data[end - 1 - index - self._start]) & LOW_48
+                    number = (number << 8 | reader.data[end - 1 - index - reader.start]) & LOW_48
                 if ARGUMENTS[code] == COUNTED:
                     body, end = end, end + number
                 self.position = end
@@ -207,7 +191,7 @@ class Decoder:
             elif action == DO_ATOM:
                 stack.append(self._atom(code, body, end, number))
             elif action == DO_GET:
-                value = self._memo[number] if number < len(self._memo) else self._far[number]
+                value = self._memo[number] if number < len(self._memo) else self._sparse[number]
                 if type(value) is Placeholder:
                     value._slot = _REFERRED_TO
                 elif type(value) is _GLOBAL and self._protocol >= 4:
@@ -219,7 +203,7 @@ class Decoder:
                 stack.append(self._collect(code, self._operands(code)))
             elif action == DO_MARK:
                 self._marks.append(len(stack))
-            elif code == ord("R") and type(self._top()) is tuple:
+            elif code == ord("R") and type(self._top()) is tuple:  # REDUCE
                 value = stack.pop()
                 stack.append(self._called(stack.pop(), value, False))
             elif action == DO_CALL:
@@ -229,43 +213,32 @@ class Decoder:
             elif action == DO_ATTACH:
                 items = self._operands(code)
                 self._attach(code, self._top(), items)
-            elif code == ord("."):
+            elif code == ord("."):  # STOP
                 return stack.pop()
             elif code != 0x95:  # FRAME
-                self._rare(code, self._bytes(body, end), number)
+                self._rare(code, reader.read(body, end), number)
 
     @cython.cfunc
     def _array_or(self, factory: Any) -> object:
-        """Reads the array that begins with this global, if it is one of the plainest."""
-        start: cython.Py_ssize_t = self.position - self._start
-        known: Any
-        for known in self._array_opcodes:
-            if self._window.startswith(known[0], start):
-                break
-        else:
-            if factory.canonical != names.RECONSTRUCT:
-                return factory
-            known = array_opcodes.at(self._window, start, self._memo)
-            if known is None:
-                return factory
-            known = tuple(known)
-            self._array_opcodes = [known, *self._array_opcodes[:7]]
-        head, size, args, shape, dtype = known
-        start += len(head)
-        end: cython.Py_ssize_t = start + cython.cast(cython.Py_ssize_t, size)
-        if not self._window.startswith(_ARRAY_TAIL, end):
+        """Reads in one step the plain array that begins with this global, or returns the global."""
+        found, memo = self._array_opcodes, self._memo
+        if not found.match(self._reader, self.position) or found.fortran:
             return factory
-        data = self._window[start:end]
-        state = 1, shape, dtype, False, data
-        array = self._array(factory, args, state)
+        if max(found.class_slot, found.code_slot, found.dtype_slot) >= len(memo):
+            return factory
+        kind, code, dtype = memo[found.class_slot], memo[found.code_slot], memo[found.dtype_slot]
+        shape, data = found.shape(), self._reader.read(found.data_start, found.data_end)
+        array = self._array(factory, kind, shape, dtype, data) if type(code) is bytes else None
         if array is None:
             return factory
         if self._slots > self._last_reference:
-            self._slots += 6
+            self._slots += 6 if shape else 5
         else:
-            for part in (args[1], args, array, shape, data, state):
-                self._put(self._slots, part)
-        self.position = self._start + end + len(_ARRAY_TAIL)
+            args, state = (kind, _EMPTY_SHAPE, code), (1, shape, dtype, False, data)
+            for part in (_EMPTY_SHAPE, args, array, shape, data, state):
+                if shape or part is not shape:  # the empty tuple fills no slot
+                    self._put(self._slots, part)
+        self.position = found.end
         return array
 
     @cython.cfunc
@@ -301,9 +274,9 @@ class Decoder:
         if is_next:
             self._memo.append(value)
         elif slot < self._slots:
-            self._memo[slot], self._array_opcodes = value, []
+            self._memo[slot] = value
         else:
-            self._far[slot] = value
+            self._sparse[slot] = value
         return 0
 
     @cython.cfunc
@@ -315,32 +288,30 @@ class Decoder:
         number: cython.longlong,
     ) -> object:
         # The most frequent ones, without a call to the general reader.
-        if code == ord("K") or code == ord("M"):
+        if code == ord("K") or code == ord("M"):  # BININT1, BININT2
             return number
-        if code == 0x88 or code == 0x89:
+        if code == 0x88 or code == 0x89:  # NEWTRUE, NEWFALSE
             return code == 0x88
-        if code == ord("J"):
+        if code == ord("J"):  # BININT, which is signed
             return number - (number >> 31 << 32)
-        if code == ord("G"):
-            return _DOUBLE(self._window, start - self._start)[0]
+        if code == ord("G"):  # BINFLOAT
+            return _DOUBLE(self._reader.window, start - self._reader.start)[0]
         if code == ord("N"):
             return None
-        if code == ord("C") or code == ord("B"):
-            return self._bytes(start, end)
-        if code == 0x8C or code == ord("X"):
-            return self._bytes(start, end).decode("utf-8", "surrogatepass")
-        value: Any = opcodes.atom(code, self._bytes(start, end))
+        if code == ord("C") or code == ord("B"):  # SHORT_BINBYTES, BINBYTES
+            return self._reader.read(start, end)
+        if code == 0x8C or code == ord("X"):  # SHORT_BINUNICODE, BINUNICODE
+            return self._reader.read(start, end).decode("utf-8", "surrogatepass")
+        value: Any = opcodes.atom(code, self._reader.read(start, end))
         return self._builder.str2(value) if KINDS[code] == STR2 else value
 
     @cython.cfunc
-    @cython.exceptval(-1, check=False)
-    def _check_keys(self, items: list[Any], step: cython.int) -> cython.int:
+    def _check_keys(self, items: list[Any], step: cython.int) -> None:
         index: cython.Py_ssize_t = 0
         while index < len(items):
             if type(items[index]) is tuple:
                 check_key(items[index])
             index += step
-        return 0
 
     @cython.cfunc
     def _collect(self, code: cython.int, items: list[Any]) -> object:
@@ -429,7 +400,8 @@ class Decoder:
         elif opcode.action is Action.EXTERNAL:
             stack.append(builder.persistent(operands[0] if operands else argument.decode("ascii")))
         elif opcode.name == "POP":
-            (self._marks if self._marks[len(self._marks) - 1 :] == [len(stack)] else stack).pop()
+            is_mark_on_top = self._marks[len(self._marks) - 1 :] == [len(stack)]
+            (self._marks if is_mark_on_top else stack).pop()
         elif opcode.action is Action.DUP:
             stack.append(self._top())
         elif opcode.action is Action.PROTO:

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 
 from fixdata.core.source import Source
 from fixdata.formats.dtypes import ArrayLayout
+from fixdata.formats.pickles.context import Context
+from fixdata.formats.pickles.fault import FaultError
+from fixdata.formats.pickles.memo import Memo
 from fixdata.formats.pickles.view import View
-from fixdata.formats.pickles.walk import Context, Entry, FaultError, Memo, Walk
+from fixdata.formats.pickles.walk import Entry, Walk
 
 ALIGNMENT_KEY = "numpy_array_alignment_bytes"
 
@@ -55,7 +58,7 @@ class _Skipper:
                 raise inner.fault
             raise TornArrayError(InlineArray(layout, fields["shape"], position, inner))
         if ALIGNMENT_KEY in fields and self._view.atom(fields[ALIGNMENT_KEY]) is not None:
-            position += 1 + int.from_bytes(walk.context.read(position, position + 1))
+            position += 1 + int.from_bytes(walk.reader.read(position, position + 1))
         if position + layout.nbytes > walk.limit:
             raise TornArrayError(InlineArray(layout, fields["shape"], position, None))
         return position + layout.nbytes

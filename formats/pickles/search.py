@@ -56,7 +56,7 @@ class Search:
 
     def _end_of_value(self, start: int, broken: Walk) -> int:
         """If a bytes value's data begins here, where the pickles in it end; otherwise `start`."""
-        before = broken.context.read(max(0, start - 9), start)
+        before = broken.reader.read(max(0, start - 9), start)
         for opcode in _BYTES_OPCODES:
             if before[-1 - opcode.width :][:1] != opcode.code:
                 continue

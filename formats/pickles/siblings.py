@@ -45,7 +45,7 @@ def alike(one: Outline, other: Outline) -> bool:
 class CutStack:
     def __init__(self, walk: Walk) -> None:
         self.walk, self.view, self.stack = walk, View(walk), walk.stack
-        code = walk.context.read(walk.position, min(walk.position + 1, walk.limit))
+        code = walk.reader.read(walk.position, min(walk.position + 1, walk.limit))
         opcode = BY_CODE.get(int.from_bytes(code))
         makes_value = opcode is not None and opcode.action in (
             Action.ATOM,

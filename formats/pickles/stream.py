@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from fixdata.core.report import Gap
 from fixdata.core.source import Source
 from fixdata.formats.pickles import names
+from fixdata.formats.pickles.fault import MISSING_MEMO, FaultError
 from fixdata.formats.pickles.inline import new_context
+from fixdata.formats.pickles.memo import Memo
 from fixdata.formats.pickles.opcodes import Kind
 from fixdata.formats.pickles.search import Search
-from fixdata.formats.pickles.walk import MISSING_MEMO, FaultError, Memo, Walk
+from fixdata.formats.pickles.walk import Walk
 from fixdata.formats.runs import LONG_ZERO_RUN, ZEROS, Runs
 
 # Once this many later pickles have referred to their own memo without a fault, they share none.

@@ -73,7 +73,7 @@ class View:
     def span(self, entry: Entry) -> tuple[int, int, int]:
         """An atom's opcode, and the range of its argument."""
         at = self._memo.span(entry.slot)[0] if entry.is_reference else entry.start
-        return self._context.argument_span(at)
+        return self.walk.reader.span(at)
 
     def atom(self, entry: Entry) -> object:
         """A short number or string, a Python 2 str as text; `...` for anything else."""
@@ -83,7 +83,7 @@ class View:
         if end - start > LONGEST_ATOM or code not in _ATOM_CODES:
             return ...
         try:
-            value = opcodes.atom(code, self._context.read(start, end))
+            value = opcodes.atom(code, self.walk.reader.read(start, end))
         except ValueError:
             return ...
         if isinstance(value, bytes) and entry.kind == Kind.STR2:

@@ -1,21 +1,26 @@
-# cython: boundscheck=False, wraparound=False, initializedcheck=False
-"""The opcode walk: checks one pickle and tracks the shape of its stack, building no values.
+# cython: boundscheck=False, wraparound=False
+r"""The walk: goes through a pickle's opcodes, checks them, and tracks the stack that they build.
 
-This file is compiled by Cython, and also runs as it is.
+It builds no values. In `\x80\x02 ] ( K\x01 K\x02 e .`, which is [1, 2], the stack before the `e`
+(APPENDS) has four entries: a list, a MARK and two integers. After it there is a list of 2 items.
+
+This file is compiled by Cython, and also runs as it is. The loop and the stack are in one file
+because the C compiler cannot inline a call into another.
 """
 
 from __future__ import annotations
 
-import re
 from array import array
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import cython
 
-from fixdata.core.source import CHUNK, WINDOW, Source
 from fixdata.formats.pickles import opcodes
-from fixdata.formats.pickles.names import INLINE_WRAPPER, canonical
+from fixdata.formats.pickles.arguments import LONGEST_NAME, ArgumentReader
+from fixdata.formats.pickles.array_opcodes import ArrayOpcodes
+from fixdata.formats.pickles.context import Context, Name
+from fixdata.formats.pickles.fault import MISSING_MEMO, FaultError
+from fixdata.formats.pickles.memo import Memo
 from fixdata.formats.pickles.opcodes import Action, Argument, Kind
 
 ACTIONS = cython.declare(cython.uchar[256], opcodes.column("action"))
@@ -51,284 +56,42 @@ COUNTED = cython.declare(cython.int, Argument.COUNTED)
 LINES = cython.declare(cython.int, Argument.LINES)
 MARKED = cython.declare(cython.int, opcodes.MARKED)
 BATCH = cython.declare(cython.int, opcodes.BATCH)
-
-# A memo cell packs a kind (5 bits), the length of the value's opcodes (18 bits; 0 if it does not
-# fit) and their start (40 bits). For a global, its number in `Context.names` replaces the start.
-KIND_MASK = cython.declare(cython.longlong, (1 << 5) - 1)
-LENGTH_MASK = cython.declare(cython.longlong, (1 << 18) - 1)
-START_MASK = cython.declare(cython.longlong, (1 << 40) - 1)
-PAGE_BITS = cython.declare(cython.int, 9)
-
-MOST_PATTERNS = cython.declare(cython.int, 8)
-SECTOR = cython.declare(cython.int, 512)
-LONGEST_NAME = 4096
-_NUMBER = re.compile(rb"-?[0-9]+L?")
-_FLOAT = re.compile(rb"[-+]?([0-9.]+(e[-+]?[0-9]+)?|inf|nan)")
-
-
-class FaultError(Exception):
-    """The bytes stop being a pickle here."""
-
-    def __init__(self, reason: str, cut: bool = False) -> None:
-        super().__init__(reason)
-        self.reason, self.cut = reason, cut
-
-
-MISSING_MEMO = "a reference to a value that was never stored"
-WINDOWS_LINE_END = "a line that ends in CR LF"
+# Every pickler checks that a length fits its field, so one beyond this is noise.
+LONGEST = cython.declare(cython.ulonglong, (1 << 40) - 1)
 
 
 @cython.final
 @cython.freelist(256)
 @cython.cclass
 class Entry:
-    """A value on the stack: its kind, and the range of the opcodes that made it."""
+    """A value on the stack: its Kind, and the range of the opcodes that made it."""
 
     kind = cython.declare(cython.int, visibility="readonly")
     start = cython.declare(cython.longlong, visibility="readonly")
     end = cython.declare(cython.longlong, visibility="readonly")
-    # Items or pairs held. For a MARK, the index of the MARK before it.
+    # How many items or pairs it holds. For a MARK, the index of the MARK before it.
     count = cython.declare(cython.Py_ssize_t, visibility="readonly")
-    # The number of the global, of the one that was called, or of a tuple's first member; or -1.
+    # The index in `Context.names` of the global that it is, calls or (a tuple) begins with; or -1.
     name = cython.declare(cython.Py_ssize_t, visibility="readonly")
-    # How deeply tuples that need no MARK nest in this one.
+    # How deeply tuples that need no MARK nest in this one: 1 for (1, 2), and 2 for ((1, 2), 3).
     tuple_depth = cython.declare(cython.int, visibility="readonly")
-    # The Kind that items were attached as: LIST, DICT or SET.
+    # LIST, DICT or SET, if items were added to it as to one of those.
     filled_as = cython.declare(cython.int, visibility="readonly")
+    # Whether its latest batch of items was short, which a pickler allows only for the last.
     had_last_batch = cython.declare(cython.bint, visibility="readonly")
-    built = cython.declare(cython.bint, visibility="readonly")
-    is_reference = cython.declare(cython.bint, visibility="readonly")
+    built = cython.declare(cython.bint, visibility="readonly")  # BUILD has given it its state
+    is_reference = cython.declare(cython.bint, visibility="readonly")  # it came from the memo
     slot = cython.declare(cython.longlong, visibility="readonly")  # in the memo, or -1
 
     @cython.cfunc
-    def take(self, other: Entry) -> Entry:
-        self.kind, self.start, self.end = other.kind, other.start, other.end
-        self.count, self.name, self.tuple_depth = other.count, other.name, other.tuple_depth
-        self.filled_as, self.had_last_batch, self.built = (
-            other.filled_as,
-            other.had_last_batch,
-            other.built,
-        )
-        self.is_reference, self.slot = other.is_reference, other.slot
-        return self
-
-
-@cython.final
-@cython.cclass
-class Memo:
-    """Where each stored value lies, at eight bytes a value. Most of a long one is on disk."""
-
-    _store: Any
-    _cells: Any = cython.declare(cython.longlong[::1])  # type: ignore[misc]
-    _capacity: cython.longlong
-    _most: cython.longlong
-    _spill: Any
-    _pages: Any = cython.declare(cython.longlong[::1])  # type: ignore[misc]
-    _far: dict[Any, Any]
-    size = cython.declare(cython.longlong, visibility="readonly")
-    # After lost MEMOIZE opcodes, the numbers of later values cannot be known.
-    frozen = cython.declare(cython.bint, visibility="public")
-
-    def __init__(self, most_in_memory: int = 1 << 22) -> None:
-        """`most_in_memory` is a power of two, and at least a page."""
-        self._store = self._cells = array("q", bytes(8 * 128))
-        self._capacity, self._most, self._spill = 128, most_in_memory, None
-        self.size, self._far, self.frozen = 0, {}, False
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(-1, check=False)
-    def _index(self, slot: cython.longlong) -> cython.Py_ssize_t:
-        if self._spill is None:
-            return slot
-        index: cython.Py_ssize_t = slot & (self._most - 1)
-        line: cython.Py_ssize_t = index >> PAGE_BITS
-        if self._pages[line] != slot >> PAGE_BITS:
-            self._spill.swap(line, self._pages[line], slot >> PAGE_BITS)
-            self._pages[line] = slot >> PAGE_BITS
-        return index
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(-1, check=True)
-    def get(self, slot: cython.longlong) -> cython.longlong:
-        cell: cython.longlong = self._cells[self._index(slot)] if 0 <= slot < self.size else 0
-        if cell:
-            return cell
-        return self._far.get(slot, 0)  # type: ignore[no-any-return]
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(-1, check=False)
-    def put(self, slot: cython.longlong, cell: cython.longlong) -> cython.int:
-        if slot > self.size + 1:  # picklers count up from 0 or 1; a wild index costs no memory
-            self._far[slot] = cell
-            return 0
-        if slot >= self._capacity:
-            self._grow()
-        self._cells[self._index(slot)] = cell
-        self.size = max(self.size, slot + 1)
-        return 0
-
-    def _grow(self) -> None:
-        if self._capacity < self._most:
-            self._cells = array("q", [0])  # an array cannot grow while a view holds it
-            more = min(7 * self._capacity, self._most - self._capacity, 1 << 18)
-            self._store.frombytes(bytes(8 * more))
-            self._cells, self._capacity = self._store, len(self._store)
-        else:
-            from fixdata.formats.pickles.spill import Spill
-
-            self._spill = Spill(self._store, 1 << PAGE_BITS)
-            self._pages, self._capacity = array("q", range(self._most >> PAGE_BITS)), 1 << 62
-
-    def span(self, slot: int) -> tuple[int, int]:
-        """The range of a stored value's opcodes. It is empty if the value is large."""
-        cell: cython.longlong = self.get(slot)
-        return cell >> 23, (cell >> 23) + (cell >> 5 & LENGTH_MASK)
-
-    def forget_from(self, slot: int) -> None:
-        while self.size > slot:
-            self.size -= 1
-            self._cells[self._index(self.size)] = 0
-
-
-@cython.final
-@cython.cclass
-class Name:
-    """A global that the file refers to, and how the file has used it."""
-
-    module = cython.declare(str, visibility="readonly")
-    name = cython.declare(str, visibility="readonly")
-    calls = cython.declare(cython.longlong, visibility="readonly")
-    gets_state = cython.declare(cython.bint, visibility="readonly")
-    filled_as = cython.declare(cython.int, visibility="readonly")
-    has_inline_data = cython.declare(cython.bint, visibility="readonly")
-
-    def __init__(self, module: str, name: str) -> None:
-        self.module, self.name = module, name
-        self.calls, self.gets_state, self.filled_as = 0, False, 0
-        self.has_inline_data = canonical(module, name) == INLINE_WRAPPER
-
-
-@cython.final
-@cython.cclass
-class Pattern:
-    """An object that was walked, such as a small array: `head`, `size` bytes of data, and `tail`.
-
-    Its opcodes touch nothing around it. So the same ones around other data do the same again, and
-    the walk passes them in one step. Places are counted from the object's start.
-    """
-
-    head: bytes
-    size: cython.Py_ssize_t
-    tail: bytes
-    name: cython.Py_ssize_t
-    cells = cython.declare(cython.longlong[8])  # type: ignore[misc, valid-type]
-    slots: cython.int  # how many of the cells it stores
-    own_slot: cython.int
-    recent = cython.declare(cython.longlong[4])  # type: ignore[misc, valid-type]
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(-1, check=False)
-def _holds(window: bytes, start: cython.Py_ssize_t, part: bytes) -> cython.bint:
-    """As `startswith`, which would make a Python integer of `start`."""
-    data: cython.p_const_uchar = window
-    wanted: cython.p_const_uchar = part
-    index: cython.Py_ssize_t = 0
-    size: cython.Py_ssize_t = len(part)
-    if start + size > len(window):
-        return False
-    while index < size and data[start + index] == wanted[index]:
-        index += 1
-    return index == size
-
-
-@cython.final
-@cython.cclass
-class Context:
-    """What all walks over one source share.
-
-    `skip_inline(walk, state, position)` gives the end of the array data that joblib puts after a
-    wrapper's BUILD.
-    """
-
-    names: list[Name] = cython.declare(list, visibility="readonly")
-    _source: Source
-    _skip_inline: Callable[..., int]
-    _numbers: dict[tuple[str, str], Any]
-    window: bytes
-    data: cython.p_const_uchar  # the window, without a check at each byte
-    window_start: cython.longlong
-    window_end: cython.longlong
-
-    def __init__(self, source: Source, skip_inline: Callable[..., int]) -> None:
-        self._source, self._skip_inline = source, skip_inline
-        self.names, self._numbers = [], {}
-        self.window, self.window_start, self.window_end = b"", 0, 0
-        self.data = self.window
-
-    @property
-    def source(self) -> Source:
-        return self._source
-
-    @cython.cfunc
-    def window_at(self, start: cython.longlong) -> bytes:
-        """Moves the window, unless it holds the opcode at `start` and a fixed argument."""
-        if self.window_start <= start < self.window_end and (
-            start + 9 <= self.window_end or self.window_end == self._source.size
-        ):
-            return self.window
-        # A jump over a large value suggests that another follows, so read little.
-        nearby: cython.bint = self.window_start <= start <= self.window_end + 4096
-        size = min(max(len(self.window) * 4, 1 << 16), CHUNK) if nearby else 1 << 14
-        self.window = self._source.read(start, size)
-        self.data = self.window
-        self.window_start, self.window_end = start, start + len(self.window)
-        return self.window
-
-    @cython.ccall
-    def read(self, start: cython.longlong, end: cython.longlong) -> bytes:
-        if self.window_start <= start and end <= self.window_end:
-            return self.window[start - self.window_start : end - self.window_start]
-        return self._source.read(start, end - start)
-
-    @cython.ccall
-    def line_end(self, start: cython.longlong) -> cython.longlong:
-        """Where the next LF is, or -1."""
-        at: cython.longlong = start
-        if start >= self.window_start:
-            while at < self.window_end:
-                if self.data[at - self.window_start] == 10:
-                    return at
-                at += 1
-        return self._source.find(b"\n", at)
-
-    @cython.ccall
-    def argument_span(self, at: int) -> tuple[int, int, int]:
-        """The opcode at a place that was walked, and its argument's range."""
-        head: bytes = self.read(at, at + 9)
-        code: cython.int = ord(head[:1])
-        start = at + 1 + WIDTHS[code]
-        if ARGUMENTS[code] == LINES:
-            return code, at + 1, self.line_end(at + 1)
-        if ARGUMENTS[code] != COUNTED:
-            return code, at + 1, start
-        return code, start, start + int.from_bytes(head[1 : 1 + WIDTHS[code]], "little")
-
-    @cython.ccall
-    def number_of(self, module: str, name: str) -> int:
-        if (module, name) not in self._numbers:
-            self._numbers[module, name] = len(self.names)
-            self.names.append(Name(module, name))
-        return self._numbers[module, name]  # type: ignore[no-any-return]
-
-    def forget_names_from(self, number: int) -> None:
-        for known in self.names[number:]:
-            del self._numbers[known.module, known.name]
-        del self.names[number:]
+    def copy(self) -> Entry:
+        """The stack reuses its entries, so one that is to last must be copied."""
+        new: Entry = Entry.__new__(Entry)
+        new.kind, new.start, new.end, new.count = self.kind, self.start, self.end, self.count
+        new.name, new.tuple_depth, new.filled_as = self.name, self.tuple_depth, self.filled_as
+        new.had_last_batch, new.built = self.had_last_batch, self.built
+        new.is_reference, new.slot = self.is_reference, self.slot
+        return new
 
 
 @cython.final
@@ -340,48 +103,45 @@ class Walk:
     """
 
     context = cython.declare(Context, visibility="readonly")
+    reader = cython.declare(ArgumentReader, visibility="readonly")
     memo = cython.declare(Memo, visibility="readonly")
     start = cython.declare(cython.longlong, visibility="readonly")
     limit = cython.declare(cython.longlong, visibility="readonly")
-    # After STOP; or the start of the opcode that failed.
+    # Where the walk stopped: after STOP, or at the start of the opcode that raised `fault`.
     position = cython.declare(cython.longlong, visibility="readonly")
+    fault: FaultError | None = cython.declare(object, visibility="readonly")  # type: ignore[assignment]
+    steps = cython.declare(cython.longlong, visibility="readonly")  # opcodes, or whole arrays
     protocol = cython.declare(cython.int, visibility="readonly")
     declares_protocol = cython.declare(cython.bint, visibility="readonly")
+    # Where each FRAME opcode is.
+    frames: Any = cython.declare(object, visibility="readonly")
     has_str2 = cython.declare(cython.bint, visibility="readonly")
     # A Python 2 str beyond ASCII that is not the data of an array or a date.
     has_wide_str2 = cython.declare(cython.bint, visibility="readonly")
     has_buffers = cython.declare(cython.bint, visibility="readonly")
     has_persistent_ids = cython.declare(cython.bint, visibility="readonly")
-    last_reference = cython.declare(cython.longlong, visibility="readonly")  # highest slot, or -1
+    # Whether items followed a short batch, so that `Entry.had_last_batch` proves nothing.
     has_irregular_batches = cython.declare(cython.bint, visibility="readonly")
+    # The first memo slot that was filled, and the highest that was referred to; or -1.
     first_slot = cython.declare(cython.longlong, visibility="readonly")
-    steps = cython.declare(cython.longlong, visibility="readonly")  # opcodes, or patterns of them
-    # The first parts of the bottom value: what made it, what was attached to it, and its state.
+    last_reference = cython.declare(cython.longlong, visibility="readonly")
+    # The parts of the outermost value: what made it, its first `most_parts` items, and its state.
     operands: list[Entry] = cython.declare(list, visibility="readonly")
     items: list[Entry] = cython.declare(list, visibility="readonly")
+    state: Entry | None = cython.declare(Entry, visibility="readonly")
 
-    _state: Entry | None
-    _fault: FaultError | None
-    _frames: Any
-    _stack: list[Entry]
+    _stack: list[Any]  # of entries, which Cython would check at each use if it were told so
     _top: cython.Py_ssize_t  # how many entries are in use
     _last_mark: cython.Py_ssize_t  # the index of the last MARK, or -1
     _frame_end: cython.longlong
     _replay: cython.bint
     _most_parts: cython.Py_ssize_t
+    _array: ArrayOpcodes | None  # None if arrays are walked an opcode at a time
     # Where the last four opcodes began, the latest first.
     _recent1: cython.longlong
     _recent2: cython.longlong
     _recent3: cython.longlong
     _recent4: cython.longlong
-    # For patterns: the latest bytes value, and the ends of the latest call and of the latest
-    # opcode that no pattern may hold.
-    _patterns: list[Pattern]
-    _patience: cython.int  # how many more to learn, unless they prove useful
-    _data_start: cython.longlong
-    _data_end: cython.longlong
-    _call_end: cython.longlong
-    _unusual_end: cython.longlong
 
     def __init__(
         self,
@@ -391,36 +151,22 @@ class Walk:
         limit: int,
         replay: bool = False,
         most_parts: int = 24,
-        learns: bool = True,
+        whole_arrays: bool = True,
     ) -> None:
-        self.context, self.memo, self.start, self.limit = context, memo, start, limit
-        self._replay, self._most_parts = replay, most_parts
-        self.position, self._fault, self.steps, self.first_slot = start, None, 0, -1
+        self.context, self.reader, self.memo = context, context.reader, memo
+        self.start, self.limit, self._replay, self._most_parts = start, limit, replay, most_parts
+        self.position, self.fault, self.steps, self.frames = start, None, 0, array("q")
         self.protocol, self.declares_protocol, self.has_irregular_batches = 0, False, False
         self.has_str2 = self.has_buffers = self.has_persistent_ids = self.has_wide_str2 = False
-        self.last_reference = -1
-        self._frames, self.operands, self.items, self._state = array("q"), [], [], None
+        self.first_slot = self.last_reference = -1
+        self.operands, self.items, self.state = [], [], None
         self._stack, self._top, self._last_mark, self._frame_end = [], 0, -1, 0
+        self._array = ArrayOpcodes.__new__(ArrayOpcodes) if whole_arrays and not replay else None
         self._recent1 = self._recent2 = self._recent3 = self._recent4 = start
-        self._patterns, self._patience = [], MOST_PATTERNS if learns and not replay else 0
-        self._data_start = self._data_end = self._call_end = self._unusual_end = start
-
-    @property
-    def fault(self) -> FaultError | None:
-        return self._fault
 
     @property
     def has_references(self) -> bool:
         return self.last_reference >= 0
-
-    @property
-    def state(self) -> Entry | None:
-        return self._state
-
-    @property
-    def frames(self) -> Sequence[int]:
-        """Where each FRAME opcode is."""
-        return self._frames  # type: ignore[no-any-return]
 
     @property
     def stack(self) -> list[Entry]:
@@ -435,18 +181,18 @@ class Walk:
         try:
             self._loop(first_items_only)
         except FaultError as fault:
-            self._fault = fault.with_traceback(None)
+            self.fault = fault.with_traceback(None)
         return self
 
     @cython.cfunc
-    @cython.exceptval(-1, check=False)
-    def _loop(self, first_items_only: cython.bint) -> cython.int:
+    def _loop(self, first_items_only: cython.bint) -> None:
         # The loop waits on memory more than on anything else, so it keeps what it can in locals.
         window: bytes = b""
         data: cython.p_const_uchar = window
-        first: cython.longlong = 0
-        last: cython.longlong = 0
+        window_start: cython.longlong = 0
+        window_end: cython.longlong = 0
         limit: cython.longlong = self.limit
+        # An opcode lies from `at` to `end`. Its argument is `number`, or begins at `body`.
         at: cython.longlong
         body: cython.longlong
         end: cython.longlong = self.position
@@ -459,12 +205,13 @@ class Walk:
             at = end
             if at >= limit:
                 if self._replay:
-                    return 0
+                    return
                 raise FaultError("the pickle has no end", True)
-            if at + 9 > last:
-                window = self.context.window_at(at)
-                data, first, last = window, self.context.window_start, self.context.window_end
-            code = data[at - first]
+            if at + 9 > window_end:
+                self.reader.move_to(at)
+                window = self.reader.window
+                data, window_start, window_end = window, self.reader.start, self.reader.end
+            code = data[at - window_start]
             if code == 0x94 and self.protocol >= 4:  # MEMOIZE, a quarter of all opcodes
                 end = at + 1
                 self._put(self.memo.size, end, True)
@@ -476,19 +223,21 @@ class Walk:
 
             number, body = 0, at + 1
             if ARGUMENTS[code] == LINES:
-                end = self._lines(code, body)
+                end = self.reader.check_lines(code, body, limit)
                 if action == DO_PUT or action == DO_GET:
-                    number = self._decimal(body, end - 1)
+                    number = self.reader.slot_number(body, end - 1)
             else:
                 end = body + width
                 if end > limit:
                     raise FaultError("an opcode is cut short", True)
-                for index in range(width):
-                    number = number << 8 | data[end - 1 - index - first]
+                if width == 1:
+                    number = data[body - window_start]
+                else:
+                    for index in range(width):
+                        number = number << 8 | data[end - 1 - index - window_start]
                 if ARGUMENTS[code] == COUNTED:
                     body = end
-                    # Every pickler checks that a length fits, so a wilder one is noise.
-                    end += min(number, cython.cast(cython.ulonglong, START_MASK))
+                    end += min(number, LONGEST)
             if at < self._frame_end < end:
                 raise FaultError("a value runs over the end of its frame")
             if end > limit:
@@ -498,22 +247,17 @@ class Walk:
 
             if action == DO_PUT:
                 self._put(self.memo.size if width == 0 else number, end, width == 0)
-                self._unusual_end = end
-                if self._patterns:  # what they refer to may have changed
-                    self._patterns = []
             elif action == DO_ATOM:
                 if KINDS[code] == TEXT and ARGUMENTS[code] == COUNTED:
-                    self._check_text(body, end)
+                    self.reader.check_text(body, end)
                 elif KINDS[code] == STR2:
                     self._note_str2(code, body, end)
-                elif KINDS[code] == BYTES:
-                    self._data_start, self._data_end = body, end
                 self._push(KINDS[code], at, end)
             elif action == DO_GET:
-                if self._patterns and self._repeat(window, at - first, at):
+                is_global: cython.bint = self._get(number, at, end) == GLOBAL
+                if is_global and self.protocol >= 4 and self._pass_array(end):
                     end = self.position
                     continue
-                self._get(number, at, end)
             elif action == DO_COLLECT or action == DO_EMPTY:
                 self._collect(code, at, end)
             elif action == DO_MARK:
@@ -521,22 +265,17 @@ class Walk:
                 self._last_mark = self._top - 1
             elif action == DO_CALL:
                 self._call(code, end)
-                self._unusual_end, self._call_end = max(self._unusual_end, self._call_end), end
             elif action == DO_BUILD:
                 end = self._build(end)
-                if self._patience:
-                    self._learn(at, end)
-                self._unusual_end = end
             elif action == DO_ATTACH:
                 self._attach(code, end)
-                self._unusual_end = end
                 if first_items_only and len(self.items) >= self._most_parts:
-                    return 0
-            elif self._rare(code, at, end, number):
-                self.position = end
-                return 0
+                    return
+            elif action == DO_STOP:
+                self._stop(end)
+                return
             else:
-                self._unusual_end = end
+                self._rare(code, at, end, number)
             self._passed(at, end)
 
     @cython.cfunc
@@ -551,145 +290,67 @@ class Walk:
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
-    def _learn(self, at: cython.longlong, end: cython.longlong) -> cython.int:
-        """Makes a pattern of the object whose BUILD is at `at`, if it can be one."""
-        made: Entry = self._at(self._top - 1)
-        start: cython.longlong = made.start
-        if not self._unusual_end <= start < min(self._data_start, self._call_end):
-            return 0
-        if made.slot < 0 or made.name < 0 or end != at + 1 or end - start > 4096:
-            return 0
-        if cython.cast(Name, self.context.names[made.name]).has_inline_data:
-            return 0
-        first: cython.longlong = made.slot
-        while first and self.memo.get(first - 1) >> 23 >= start:
-            first -= 1
-        if self.memo.size - first > 8:
-            return 0
-        pattern: Pattern = Pattern()
-        pattern.head = self.context.read(start, self._data_start)
-        pattern.tail = self.context.read(self._data_end, end)
-        pattern.size, pattern.name = self._data_end - self._data_start, made.name
-        pattern.slots, pattern.own_slot = self.memo.size - first, made.slot - first
-        cells: Any = [self.memo.get(first + index) - (start << 23) for index in range(8)]
-        recent: Any = [
-            at - start,
-            self._recent1 - start,
-            self._recent2 - start,
-            self._recent3 - start,
-        ]
-        pattern.cells, pattern.recent = cells, recent
-        others = [one for one in self._patterns if cython.cast(Pattern, one).head != pattern.head]
-        self._patterns = [pattern, *others[: MOST_PATTERNS - 1]]
-        self._patience -= 1
-        return 0
-
-    @cython.cfunc
-    @cython.exceptval(-1, check=False)
-    def _repeat(self, window: bytes, index: cython.Py_ssize_t, at: cython.longlong) -> cython.bint:
-        """Passes the object at `at`, which is `index` in the window, if a pattern fits it."""
-        pattern: Pattern
-        for pattern in self._patterns:
-            if _holds(window, index, pattern.head):
-                break
-        else:
+    def _pass_array(self, start: cython.longlong) -> cython.bint:
+        """If the global on the stack begins an array, does all that the array's opcodes would."""
+        entry: Entry = self._at(self._top - 1)
+        found, memo = self._array, self.memo
+        if found is None or not self._name(entry.name).makes_arrays:
             return False
-        to_tail: cython.Py_ssize_t = len(pattern.head) + pattern.size
-        end: cython.longlong = at + to_tail + len(pattern.tail)
-        if end > self.limit or at < self._frame_end < end or not self._top:
+        if self._top == 1 or self.first_slot < 0 or memo.frozen:
             return False
-        if not _holds(window, index + to_tail, pattern.tail):
+        if not found.match(self.reader, start):
             return False
-        made: Entry = self._push(CALL, at, end)
-        made.name, made.slot, made.built = pattern.name, self.memo.size + pattern.own_slot, True
-        for index in range(pattern.slots):
-            self.memo.put(self.memo.size, pattern.cells[index] + (at << 23))
-        cython.cast(Name, self.context.names[pattern.name]).calls += 1
-        self._recent1, self._recent2 = at + pattern.recent[0], at + pattern.recent[1]
-        self._recent3, self._recent4 = at + pattern.recent[2], at + pattern.recent[3]
-        self.position = self._unusual_end = end
-        self.steps += 1
-        self._patience = MOST_PATTERNS
+        end: cython.longlong = found.end
+        if end > self.limit or entry.start < self._frame_end < end:
+            return False
+        if not (
+            memo.kind(found.class_slot)
+            and memo.kind(found.code_slot)
+            and memo.kind(found.dtype_slot)
+        ):
+            return False
+        self.last_reference = max(
+            self.last_reference, found.class_slot, found.code_slot, found.dtype_slot
+        )
+        memo.store(memo.size, TUPLE, found.zero_start, 4)
+        memo.store(memo.size, TUPLE, start, found.state_start - 2 - start)
+        entry.kind, entry.end, entry.slot = CALL, end, memo.size
+        entry.built, entry.is_reference = True, False
+        memo.store(memo.size, CALL, entry.start, end - entry.start)
+        if found.dimensions:
+            shape_start: cython.longlong = found.state_start + 3
+            memo.store(memo.size, TUPLE, shape_start, found.shape_end - shape_start)
+        memo.store(memo.size, BYTES, found.bytes_start, found.data_end + 1 - found.bytes_start)
+        memo.store(memo.size, TUPLE, found.state_start, end - 1 - found.state_start)
+        function: Name = self._name(entry.name)
+        function.calls += 1
+        function.gets_state = True
+        # The array ends in four opcodes of one byte each.
+        self._recent3, self._recent2, self._recent1 = end - 4, end - 3, end - 2
+        self._passed(end - 1, end)
         return True
 
     @cython.cfunc
-    @cython.exceptval(-1, check=False)
-    def _lines(self, code: cython.int, start: cython.longlong) -> cython.longlong:
-        """The end of an argument that is one or two lines, after checking the first."""
-        stop: cython.longlong = self.context.line_end(start)
-        end: cython.longlong = stop
-        if WIDTHS[code] == 2 and stop >= 0:
-            end = self.context.line_end(stop + 1)
-        if end < 0 or end >= self.limit:
-            raise FaultError("a line is cut short", True)
-        if end - start > SECTOR:
-            line = self.context.read(start, min(end, start + 16 * WINDOW))
-            # Only older picklers leave a NUL in text unescaped, and none does in a quoted string.
-            if bytes(SECTOR) in line and (code == ord("S") or b"\\u0000" in line):
-                raise FaultError("a run of zeros inside a line")
-        if code == ord("V") or code == ord("P"):
-            return end + 1
-        last = self.context.read(stop - 1, stop)
-        if last == b"\r":
-            raise FaultError(WINDOWS_LINE_END)
-        if code == ord("S"):
-            sound = (
-                last in b"'\"" and stop - start > 1 and self.context.read(start, start + 1) == last
-            )
-        elif ACTIONS[code] == DO_ATOM:
-            pattern = _FLOAT if code == ord("F") else _NUMBER
-            sound = pattern.fullmatch(self.context.read(start, min(stop, start + 400))) is not None
-        else:
-            sound = end - start <= LONGEST_NAME
-        if not sound:
-            raise FaultError(f"a malformed {opcodes.BY_CODE[code].name} line")
-        return end + 1
-
-    @cython.cfunc
-    @cython.exceptval(-1, check=False)
-    def _decimal(self, start: cython.longlong, end: cython.longlong) -> cython.longlong:
-        digits = self.context.read(start, end)
-        if not digits.isdigit() or len(digits) > 12:
-            raise FaultError("a malformed memo index")
-        return int(digits)
-
-    @cython.cfunc
-    @cython.exceptval(-1, check=False)
-    def _check_text(self, start: cython.longlong, end: cython.longlong) -> cython.int:
-        context: Context = self.context
-        at: cython.longlong = start
-        if end - start > WINDOW:
-            return 0
-        if context.window_start <= at and end <= context.window_end:
-            while at < end and context.data[at - context.window_start] < 128:
-                at += 1
-        if at < end:
-            try:
-                context.read(at, end).decode("utf-8", "surrogatepass")
-            except UnicodeDecodeError:
-                raise FaultError("text that is not UTF-8") from None
-        return 0
-
-    @cython.cfunc
-    @cython.exceptval(-1, check=False)
-    def _note_str2(
-        self, code: cython.int, start: cython.longlong, end: cython.longlong
-    ) -> cython.int:
+    def _note_str2(self, code: cython.int, start: cython.longlong, end: cython.longlong) -> None:
         self.has_str2 = True
         if self.has_wide_str2:
-            return 0
-        head = self.context.read(start, min(end, start + 4096))
+            return
+        head = self.reader.read(start, min(end, start + 4096))
         if head.isascii() and not (code == ord("S") and b"\\x" in head):
-            return 0
+            return
         # Raw data comes right after its dtype, or as the argument of a date's class.
         before: Entry
         for before in self._stack[max(0, self._top - 2) : self._top]:
             if before.kind == GLOBAL or (before.kind == CALL and before.is_reference):
-                return 0
-            if before.name >= 0 and self.context.names[before.name].name == "dtype":
-                return 0
+                return
+            if before.name >= 0 and self._name(before.name).name == "dtype":
+                return
         self.has_wide_str2 = True
-        return 0
+
+    @cython.cfunc
+    @cython.inline
+    def _name(self, index: cython.Py_ssize_t) -> Name:
+        return cython.cast(Name, self.context.names[index])
 
     @cython.cfunc
     @cython.inline
@@ -713,6 +374,7 @@ class Walk:
     @cython.inline
     @cython.exceptval(-1, check=False)
     def _first_operand(self, count: cython.int) -> cython.Py_ssize_t:
+        """Where on the stack the operands of an opcode that takes `count` of them begin."""
         if count == MARKED:
             if self._last_mark < 0:
                 raise FaultError("an opcode needs a MARK that is not there")
@@ -739,99 +401,100 @@ class Walk:
         base: cython.Py_ssize_t = first - 1 if OPERANDS[code] == MARKED else first
         start: cython.longlong = self._at(base).start if base < self._top else at
         if base == 0:
-            self.operands, self.items, self._state = [], [], None
-            self._note(self.operands if ACTIONS[code] != DO_COLLECT else self.items, first)
+            self.operands, self.items, self.state = [], [], None
+            self._keep_parts(self.operands if ACTIONS[code] != DO_COLLECT else self.items, first)
         self._drop_from(base)
         return self._push(KINDS[code], start, end)
 
     @cython.cfunc
-    @cython.exceptval(-1, check=False)
-    def _note(self, parts: list[Entry], first: cython.Py_ssize_t) -> cython.int:
+    def _keep_parts(self, parts: list[Entry], first: cython.Py_ssize_t) -> None:
         while first < self._top and len(parts) < self._most_parts:
-            parts.append(Entry().take(self._at(first)))
+            parts.append(self._at(first).copy())
             first += 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def _update_memo(self, entry: Entry) -> cython.int:
+        if entry.slot >= 0 and not entry.is_reference and not self._replay:
+            place: cython.longlong = entry.name if entry.kind == GLOBAL else entry.start & LONGEST
+            self.memo.store(entry.slot, entry.kind, place, entry.end - entry.start)
         return 0
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=False)
-    def _remember(self, entry: Entry) -> cython.int:
-        if entry.slot < 0 or entry.is_reference or self._replay:
-            return 0
-        length: cython.longlong = entry.end - entry.start
-        place: cython.longlong = entry.name if entry.kind == GLOBAL else entry.start & START_MASK
-        if length > LENGTH_MASK:
-            length = 0
-        return self.memo.put(entry.slot, place << 23 | length << 5 | entry.kind)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(-1, check=False)
-    def _put(self, slot: cython.longlong, end: cython.longlong, implied: cython.bint) -> cython.int:
+    def _put(
+        self, slot: cython.longlong, end: cython.longlong, is_memoize: cython.bint
+    ) -> cython.int:
         entry: Entry = self._at(self._first_operand(1))
         entry.end = end
-        if self._replay or (implied and self.memo.frozen):
+        if self._replay or (is_memoize and self.memo.frozen):
             return 0
         if self.first_slot < 0:
             self.first_slot = slot
         if entry.is_reference:
-            self._unusual_end = end
-            return self.memo.put(slot, self.memo.get(entry.slot))
-        entry.slot = slot
-        return self._remember(entry)
+            self.memo.copy(entry.slot, slot)
+        else:
+            entry.slot = slot
+            self._update_memo(entry)
+        return 0
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(-1, check=False)
     def _get(self, slot: cython.longlong, at: cython.longlong, end: cython.longlong) -> cython.int:
-        cell: cython.longlong = self.memo.get(slot)
-        if cell == 0:
+        """Pushes a reference to a stored value, and returns its Kind."""
+        kind: cython.int = self.memo.kind(slot)
+        if not kind:
             raise FaultError(MISSING_MEMO)
-        entry: Entry = self._push(cell & KIND_MASK, at, end)
+        entry: Entry = self._push(kind, at, end)
         entry.slot, entry.is_reference = slot, True
         self.last_reference = max(self.last_reference, slot)
-        if entry.kind == GLOBAL:
-            entry.name = cell >> 23
-        return 0
+        if kind == GLOBAL:
+            entry.name = self.memo.place(slot)
+        return kind
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def _item_count(self, code: cython.int, first: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        """How many items, or pairs for a dict, lie on the stack from `first` up."""
+        if KINDS[code] != DICT:
+            return self._top - first
+        if (self._top - first) & 1:
+            raise FaultError("a key without a value")
+        return (self._top - first) >> 1
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def _collect(self, code: cython.int, at: cython.longlong, end: cython.longlong) -> cython.int:
         first: cython.Py_ssize_t = self._first_operand(OPERANDS[code])
-        count: cython.Py_ssize_t = self._top - first
+        count: cython.Py_ssize_t = self._item_count(code, first)
         tuple_depth: cython.int = 0
         index: cython.Py_ssize_t
-        if KINDS[code] == DICT:
-            if count & 1:
-                raise FaultError("a key without a value")
-            count >>= 1
-        elif OPERANDS[code] != MARKED:
+        if OPERANDS[code] != MARKED:
             for index in range(first, self._top):
                 tuple_depth = max(tuple_depth, self._at(index).tuple_depth + 1)
-        lead: cython.Py_ssize_t = -1
+        name: cython.Py_ssize_t = -1
         if count and KINDS[code] == TUPLE and self._at(first).kind == GLOBAL:
-            lead = self._at(first).name
+            name = self._at(first).name
         entry: Entry = self._replace(code, first, at, end)
-        entry.count, entry.tuple_depth, entry.name = count, tuple_depth, lead
+        entry.count, entry.tuple_depth, entry.name = count, tuple_depth, name
         return 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def _attach(self, code: cython.int, end: cython.longlong) -> cython.int:
-        marked: cython.bint = OPERANDS[code] == MARKED
         first: cython.Py_ssize_t = self._first_operand(OPERANDS[code])
-        below: cython.Py_ssize_t = first - 2 if marked else first - 1
-        count: cython.Py_ssize_t = self._top - first
+        below: cython.Py_ssize_t = first - 2 if OPERANDS[code] == MARKED else first - 1
         kind: cython.int = KINDS[code]
         if below < 0 or (self._at(below).kind != kind and self._at(below).kind != CALL):
             raise FaultError("items without a container")
-        if kind == DICT:
-            if count & 1:
-                raise FaultError("a key without a value")
-            count >>= 1
+        count: cython.Py_ssize_t = self._item_count(code, first)
         target: Entry = self._at(below)
         if below == 0:
-            self._note(self.items, first)
+            self._keep_parts(self.items, first)
         self._drop_from(below + 1)
         if target.had_last_batch and target.filled_as == kind:
             self.has_irregular_batches = True
@@ -839,8 +502,9 @@ class Walk:
         target.end, target.filled_as = end, kind
         target.had_last_batch = self.protocol > 0 and count < BATCH
         if target.name >= 0:
-            cython.cast(Name, self.context.names[target.name]).filled_as = kind
-        return self._remember(target)
+            self._name(target.name).filled_as = kind
+        self._update_memo(target)
+        return 0
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
@@ -850,68 +514,66 @@ class Walk:
         if callee.kind < GLOBAL or self._at(first + 1).kind != TUPLE:
             raise FaultError("a call without a function or its arguments")
         name: cython.Py_ssize_t = callee.name if callee.kind == GLOBAL else -1
-        lead: cython.Py_ssize_t = self._at(first + 1).name
         # Protocols 0 and 1 make an object by a helper, and give it the class as an argument.
-        if lead >= 0 and name >= 0 and cython.cast(Name, self.context.names[lead]).has_inline_data:
-            name = lead if self.context.names[name].name == "_reconstructor" else name
-        return self._called(code, first, name, end)
+        argument: cython.Py_ssize_t = self._at(first + 1).name
+        if argument >= 0 and name >= 0 and self._name(argument).has_inline_data:
+            name = argument if self._name(name).name == "_reconstructor" else name
+        self._replace(code, first, 0, end).name = self._count_call(name)
+        return 0
 
     @cython.cfunc
-    @cython.exceptval(-1, check=False)
-    def _called(
-        self,
-        code: cython.int,
-        first: cython.Py_ssize_t,
-        name: cython.Py_ssize_t,
-        end: cython.longlong,
-    ) -> cython.int:
-        self._replace(code, first, 0, end).name = name
+    @cython.inline
+    @cython.exceptval(-2, check=False)
+    def _count_call(self, name: cython.Py_ssize_t) -> cython.Py_ssize_t:
         if name >= 0 and not self._replay:
-            cython.cast(Name, self.context.names[name]).calls += 1
-        return 0
+            callee: Name = self._name(name)
+            callee.calls += 1
+        return name
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
     def _build(self, end: cython.longlong) -> cython.longlong:
+        """Returns where the next opcode is, which is after the raw data of a joblib array."""
         below: cython.Py_ssize_t = self._first_operand(2)
         target: Entry = self._at(below)
         if target.kind < GLOBAL:
             raise FaultError("a state without an object")
         if target.kind == CALL and target.name >= 0:
-            callee: Name = cython.cast(Name, self.context.names[target.name])
+            callee: Name = self._name(target.name)
             callee.gets_state = True
             if callee.has_inline_data:
                 if end < self._frame_end:
                     raise FaultError("an array inside a frame")
-                end = self.context._skip_inline(self, self._at(below + 1), end)
+                end = self.context.skip_inline(self, self._at(below + 1), end)
         if below == 0:
-            self._state = Entry().take(self._at(1))
+            self.state = self._at(1).copy()
         self._top -= 1
         target.end, target.built = end, True
-        self._remember(target)
+        self._update_memo(target)
         return end
 
     @cython.cfunc
-    @cython.exceptval(-1, check=False)
+    def _stop(self, end: cython.longlong) -> None:
+        if self._top != 1 or self._last_mark >= 0:
+            raise FaultError("the pickle stops before its value is whole")
+        if end < self._frame_end:
+            raise FaultError("the pickle stops inside a frame")
+        self.position = end
+
+    @cython.cfunc
     def _rare(
         self, code: cython.int, at: cython.longlong, end: cython.longlong, number: cython.ulonglong
-    ) -> cython.bint:
-        """The opcodes that are too few to matter for speed. True after STOP."""
+    ) -> None:
+        """Handles the opcodes that are too few to matter for speed."""
         opcode = opcodes.BY_CODE[code]
         action: cython.int = ACTIONS[code]
         first: cython.Py_ssize_t = self._first_operand(OPERANDS[code])
-        if action == DO_STOP:
-            if self._top != 1 or self._last_mark >= 0:
-                raise FaultError("the pickle stops before its value is whole")
-            if end < self._frame_end:
-                raise FaultError("the pickle stops inside a frame")
-            return True
         if action == DO_FRAME:
-            if at < self._frame_end or number > cython.cast(cython.ulonglong, START_MASK):
+            if at < self._frame_end or number > LONGEST:
                 raise FaultError("a frame of the wrong length")
             if not self._replay:
                 self._frame_end = end + number
-                self._frames.append(at)
+                self.frames.append(at)
         elif action == DO_PROTO:
             if at != self.start:
                 raise FaultError("another pickle starts inside this one")
@@ -919,20 +581,19 @@ class Walk:
                 raise FaultError(f"there is no protocol {number}")
             self.protocol, self.declares_protocol = number, True
         elif action == DO_GLOBAL:
-            name = self._named(code, first, at, end, number)
+            name = self._read_global(code, first, at, end, number)
             self._replace(code, first, at, end).name = name
         elif action == Action.INSTANCE:
             if opcode.name == "INST":
-                self._called(code, first, self._named(code, first, at, end, number), end)
+                name = self._read_global(code, first, at, end, number)
             elif first < self._top and self._at(first).kind == GLOBAL:
-                self._called(code, first, self._at(first).name, end)
+                name = self._at(first).name
             else:
                 raise FaultError("an instance without a class")
+            self._replace(code, first, at, end).name = self._count_call(name)
         elif action == Action.EXTERNAL:
-            if opcode.name == "NEXT_BUFFER":
-                self.has_buffers = True
-            else:
-                self.has_persistent_ids = True
+            self.has_buffers |= opcode.name == "NEXT_BUFFER"
+            self.has_persistent_ids |= opcode.name != "NEXT_BUFFER"
             self._replace(code, first, at, end)
         elif action == Action.POP:
             if first == 0:
@@ -943,12 +604,12 @@ class Walk:
             self._push(original.kind, at, end).name = original.name
         else:  # READONLY_BUFFER
             self._at(self._first_operand(1)).end = end
-        return False
 
     @cython.cfunc
-    def _named(self, code: cython.int, first: int, at: int, end: int, number: int) -> int:
+    def _read_global(self, code: cython.int, first: int, at: int, end: int, number: int) -> int:
+        """The index in `Context.names` of the global that an opcode names."""
         if ARGUMENTS[code] == LINES:
-            module, name, _ = self.context.read(at + 1, end).decode("utf-8", "replace").split("\n")
+            module, name, _ = self.reader.read(at + 1, end).decode("utf-8", "replace").split("\n")
         elif OPERANDS[code]:
             module, name = self._name_part(self._at(first)), self._name_part(self._at(first + 1))
         else:
@@ -956,13 +617,13 @@ class Walk:
         dotted = f"{module}.{name}"
         if not module or not name or not dotted.isprintable() or "\ufffd" in dotted:
             raise FaultError("a global without a proper name")
-        return self.context.number_of(module, name)
+        return self.context.index_of(module, name)
 
     @cython.cfunc
     def _name_part(self, entry: Entry) -> str:
         if entry.kind == TEXT:
-            at = self.memo.span(entry.slot)[0] if entry.is_reference else entry.start
-            code, start, end = self.context.argument_span(at)
+            at = self.memo.place(entry.slot) if entry.is_reference else entry.start
+            code, start, end = self.reader.span(at)
             if KINDS[code] == TEXT and end - start <= LONGEST_NAME:
-                return self.context.read(start, end).decode("utf-8", "replace")
+                return self.reader.read(start, end).decode("utf-8", "replace")
         raise FaultError("a global whose name is not text")

@@ -1,5 +1,5 @@
 # cython: boundscheck=False, wraparound=False
-"""Writes a tf.train.Example.
+"""Writes a tf.train.Example, whose bytes example.py describes.
 
 This file is compiled by Cython, and also runs as it is.
 """
@@ -10,16 +10,16 @@ from fixdata.formats.tfrecord.example import BYTES, FLOAT, Feature
 
 
 @cython.cfunc
-def _append_varint(out: bytearray, number: cython.ulonglong) -> cython.int:
+def _append_varint(out: bytearray, number: cython.ulonglong) -> None:
     while number > 127:
         out.append(number & 127 | 128)
         number >>= 7
     out.append(number)
-    return 0
 
 
 @cython.cfunc
 def _field(number: cython.int, body: bytes | bytearray) -> bytearray:
+    """A protobuf field that has a length: its tag, the length and the body."""
     out: bytearray = bytearray()
     out.append(number << 3 | 2)
     _append_varint(out, len(body))

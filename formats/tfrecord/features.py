@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from fixdata.formats.tfrecord import example
+from fixdata.formats.tfrecord.columns import Columns, IrregularError
 
 EXAMPLE, SEQUENCE_EXAMPLE, EVENT, OPAQUE = "Example", "SequenceExample", "Event", "opaque"
 _WALL_TIME_TAG = b"\x09"  # the first field of a TensorBoard event
@@ -60,7 +61,7 @@ class Payloads:
 
     message: str = EXAMPLE
     count: int = 0
-    are_regular: bool = True  # `example.Columns` can read them all
+    are_regular: bool = True  # `Columns` can read them all
     features: dict[str, FeatureFacts] = field(default_factory=dict)
     feature_lists: dict[str, FeatureFacts] = field(default_factory=dict)
 
@@ -93,10 +94,10 @@ def inspect(blocks: Iterable[Block]) -> Payloads:
 
 
 def _add_columns(found: Payloads, block: Block) -> bool:
-    gathered = example.Columns(keep=False)
+    gathered = Columns(keep=False)
     try:
         gathered.add(*block)
-    except (example.IrregularError, example.NotAnExampleError):
+    except (IrregularError, example.NotAnExampleError):
         found.are_regular = False
         return False
     found.count += gathered.count

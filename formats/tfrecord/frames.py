@@ -1,5 +1,10 @@
 # cython: boundscheck=False, wraparound=False
-"""The frame walk. A record is a u64 length, that length's CRC, the payload, and its CRC.
+"""Checks, finds and writes the frames around the payloads of a TFRecord file.
+
+    02 00 00 00 00 00 00 00   the payload's length
+    78 27 0b 34               the masked CRC-32C of those 8 bytes
+    68 69                     the payload, b"hi"
+    13 d6 08 56               its masked CRC-32C
 
 This file is compiled by Cython, and also runs as it is.
 """
@@ -30,7 +35,7 @@ _MASK_DELTA = cython.declare(cython.longlong, 0xA282EAD8)
 _LOW_32 = cython.declare(cython.longlong, 0xFFFFFFFF)
 _USE_INSTRUCTION = cython.declare(cython.bint, cython.compiled and has_crc_instruction())
 # On longer data the library is faster, since it runs three sums at once.
-_SHORT = cython.declare(cython.int, 4096)
+_LONGEST_BY_INSTRUCTION = cython.declare(cython.int, 4096)
 
 
 @cache
@@ -42,15 +47,16 @@ def _library() -> Any:
 @cython.inline
 @cython.exceptval(check=False)
 def _masked(crc: cython.longlong) -> cython.longlong:
+    """TFRecord rotates and shifts a CRC, since the data may hold CRCs itself."""
     return ((crc >> 15 | crc << 17) + _MASK_DELTA) & _LOW_32
 
 
 @cython.cfunc
 @cython.inline
-def _check(
+def _masked_crc(
     data: cython.p_const_uchar, at: cython.Py_ssize_t, count: cython.Py_ssize_t
 ) -> cython.longlong:
-    if _USE_INSTRUCTION and count <= _SHORT:
+    if _USE_INSTRUCTION and count <= _LONGEST_BY_INSTRUCTION:
         return _masked(crc_by_instruction(data + at, count))
     return _masked(_library().value(data[at : at + count]))
 
@@ -67,14 +73,14 @@ def _u32(data: cython.p_const_uchar, at: cython.Py_ssize_t) -> cython.longlong:
 @cython.inline
 @cython.exceptval(check=False)
 def _length(data: cython.p_const_uchar, at: cython.Py_ssize_t) -> cython.longlong:
-    """BAD_HEADER for one that no file can have."""
+    """The length in the header at `at`, or BAD_HEADER if no file can be that long."""
     return -1 if data[at + 7] >> 6 else _u32(data, at) | _u32(data, at + 4) << 32
 
 
 def frame(payload: bytes) -> bytes:
     length = struct.pack("<Q", len(payload))
-    checks = _check(length, 0, 8), _check(payload, 0, len(payload))
-    return struct.pack(f"<8sI{len(payload)}sI", length, checks[0], payload, checks[1])
+    crcs = _masked_crc(length, 0, 8), _masked_crc(payload, 0, len(payload))
+    return struct.pack(f"<8sI{len(payload)}sI", length, crcs[0], payload, crcs[1])
 
 
 @cython.final
@@ -117,7 +123,7 @@ class Frames:
         if start + 12 > self._size:
             return -1
         at: cython.Py_ssize_t = self._cover(start, 12)
-        if _check(self._data, at, 8) != _u32(self._data, at + 8):
+        if _masked_crc(self._data, at, 8) != _u32(self._data, at + 8):
             return -1
         return _length(self._data, at)
 
@@ -127,7 +133,7 @@ class Frames:
         at: cython.Py_ssize_t
         if length <= 1 << 20:
             at = self._cover(start, length + 4)
-            return _check(self._data, at, length) == _u32(self._data, at + length)
+            return _masked_crc(self._data, at, length) == _u32(self._data, at + length)
         crc = 0
         for chunk in self._source.slice(start, start + length).chunks():
             crc = _library().extend(crc, chunk)
@@ -135,7 +141,7 @@ class Frames:
         return _masked(crc) == _u32(self._data, at)
 
     def run(self, start: cython.longlong, until: cython.longlong) -> tuple[int, int]:
-        """Checks records from `start` until one is bad or `until` is passed: the end and count."""
+        """Checks records until one is bad or `until` is passed. Returns their end and count."""
         count: cython.longlong = 0
         length: cython.longlong
         while start < until:
@@ -155,7 +161,7 @@ class Frames:
         until = min(until, self._size - 15)
         while start < until:
             at = self._cover(start, 12)
-            # In noise the length is too large; in zeros the check is zero too.
+            # In noise the length is too large; in zeros the CRC is zero too.
             if self._data[at + 7] == 0 and self._data[at + 6] == 0:
                 length = _length(self._data, at)
                 if (
@@ -170,7 +176,7 @@ class Frames:
     def blocks(
         self, start: cython.longlong, end: cython.longlong, size: cython.longlong
     ) -> Iterator[tuple[bytes, array[int]]]:
-        """A run that was checked, `size` bytes or one record at a time.
+        """Reads records that `run` has checked, in blocks of `size` bytes or of one record.
 
         With each block come the starts and ends of its payloads, in turn.
         """

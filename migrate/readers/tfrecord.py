@@ -11,6 +11,7 @@ import numpy as np
 
 from fixdata.core.errors import InputError
 from fixdata.formats.tfrecord import example, features
+from fixdata.formats.tfrecord.columns import Column, Columns, Sizes
 from fixdata.formats.tfrecord.features import FeatureFacts
 from fixdata.formats.tfrecord.stream import Records
 from fixdata.migrate.columns import leaves
@@ -135,30 +136,30 @@ def _batches(records: Records, facts: features.Payloads, reading: Reading) -> It
         }
         return Members(DICT, dict(sorted(columns.items())))
 
-    gathered, size = example.Columns(keep=True), 0
+    gathered, size = Columns(keep=True), 0
     for data, spans in records.blocks():
         gathered.add(data, spans)
         size += spans[-1] - spans[0]
         # A small integer grows from one byte to eight, and a float doubles later.
         if max(size, 2 * sum(len(one.values) for one in gathered.columns)) >= BATCH_BYTES:
             yield batch()
-            gathered, size = example.Columns(keep=True), 0
+            gathered, size = Columns(keep=True), 0
     if gathered.count:
         yield batch()
 
 
-def _offsets(sizes: example.Sizes) -> Array:
+def _offsets(sizes: Sizes) -> Array:
     if sizes.other < 0:
         return np.arange(sizes.count + 1, dtype=np.int64) * sizes.first
     return offsets_of(np.frombuffer(sizes.each, "<i8"))
 
 
-def _column(column: example.Column, facts: FeatureFacts, reading: Reading) -> Batch:
+def _column(column: Column, facts: FeatureFacts, reading: Reading) -> Batch:
     values = _values(column, facts, _decoding(column.name, facts, reading))
     return values if facts.length == 1 else Sequences(LIST, _offsets(column.lengths), values)
 
 
-def _values(column: example.Column, facts: FeatureFacts, dtype: np.dtype[Any] | None) -> Batch:
+def _values(column: Column, facts: FeatureFacts, dtype: np.dtype[Any] | None) -> Batch:
     if facts.kind == example.INT64:
         return Numbers({"type": "int"}, np.frombuffer(column.values, "<i8"))
     if facts.kind == example.FLOAT:

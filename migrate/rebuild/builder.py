@@ -83,20 +83,21 @@ class Rebuilder(Builder):
             return self._plain_array(args[2], args[1], args[0])
         return None
 
-    def array(self, factory: Any, args: tuple[Any, ...], state: tuple[Any, ...]) -> Any:
-        if type(factory) is Global and factory.canonical == RECONSTRUCT and args:
-            is_plain = type(args[0]) is Global and args[0].canonical == NDARRAY
-            if is_plain and len(state) == 5 and state[3] is False and not self._has_str2:
-                return self._plain_array(state[1], state[2], state[4])
+    def array(self, factory: Any, kind: Any, shape: Any, dtype: Any, data: Any) -> Any:
+        if type(factory) is Global and factory.canonical == RECONSTRUCT:
+            is_plain = type(kind) is Global and kind.canonical == NDARRAY
+            if is_plain and not self._has_str2:
+                return self._plain_array(shape, dtype, data)
         return None
 
     def with_state(self, target: Any, state: Any, decoder: Decoder) -> Any:
         context = self._context
         if type(target) is not Placeholder:
             return self._follow(set_attributes, type(target).__name__, target, state)
-        made = self.array(target.factory, target.args, state) if type(state) is tuple else None
-        if made is not None:
-            return made
+        if type(state) is tuple and len(state) == 5 and state[3] is False and target.args:
+            made = self.array(target.factory, target.args[0], state[1], state[2], state[4])
+            if made is not None:
+                return made
         made_from = target.made_from
         if made_from and (recipe := ON_STATE.get(made_from.canonical)):
             context.decoder = decoder

@@ -42,7 +42,7 @@ class Ending:
 
 def closed_pickle(walk: Walk, closed: Ending) -> Source:
     """The whole pickle, with its last frame's length corrected."""
-    source, edits = walk.context.source, list(closed.edits)
+    source, edits = walk.reader.source, list(closed.edits)
     if frames_before := bisect_left(walk.frames, closed.cut):
         frame = walk.frames[frames_before - 1]
         (declared,) = struct.unpack("<Q", source.read(frame + 1, 8))

@@ -1,0 +1,19 @@
+cimport cython
+
+from fixdata.formats.pickles.arguments cimport ArgumentReader
+
+@cython.final
+cdef class Name:
+    cdef readonly str module, name
+    cdef readonly long long calls
+    cdef readonly int filled_as
+    cdef readonly bint gets_state, has_inline_data, makes_arrays
+
+@cython.final
+cdef class Context:
+    cdef readonly ArgumentReader reader
+    cdef readonly list names
+    cdef object skip_inline
+    cdef dict _indexes
+
+    cdef Py_ssize_t index_of(self, str module, str name) except -1

@@ -1,0 +1,1 @@
+from fixdata.formats.tfrecord.example cimport Parser
