@@ -1,10 +1,13 @@
-"""A bytes value, whole or torn, in any protocol's spelling. It may hold another pickle."""
+r"""A bytes value in a pickle, whole or torn (cut short). It may hold another pickle.
+
+The value b"\xff" is `C\x01\xff` from protocol 3 on, and `S'\xff'\n` or `U\x01\xff` in Python 2.
+Below protocol 3, Python 3 writes it as text, in a call of `_codecs.encode("\xff", "latin1")`.
+"""
 
 from __future__ import annotations
 
 import codecs
 import re
-import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -18,20 +21,20 @@ _PICKLE_START = re.compile(
     rb"\x80[\x02-\x05]|\(*(\([ld]p[01]\n|[\]}]q[\x00\x01]|c[\w.]+\n\w+\n[pq])"
 )
 _CONTAINERS = (Kind.LIST, Kind.DICT)
+# An escape such as \xff that the end of a chunk cuts in two.
 _SPLIT_ESCAPE = re.compile(rb"(?<!\\)(?:\\\\)*(\\(?:x[0-9a-f]?)?)\Z")
 
 
 @dataclass(frozen=True)
 class BytesValue:
     opcode: Opcode
-    at: int
-    argument: Source
+    at: int  # where the opcode is
+    argument: Source  # the bytes as they are written
     is_torn: bool
-    follows_mark: bool = False
+    follows_mark: bool = False  # the arguments of `_codecs.encode` begin with a MARK
 
     @property
     def is_text(self) -> bool:
-        """Below protocol 3, bytes are written as text, for `_codecs.encode` to turn back."""
         return self.opcode.kind == Kind.TEXT
 
     @property
@@ -40,18 +43,20 @@ class BytesValue:
 
     @property
     def is_verbatim(self) -> bool:
+        """Whether the file holds the very bytes, neither escaped nor encoded."""
         return not self.is_text and not self.is_line
 
     def contents(self) -> Source:
         return self.argument if self.is_verbatim else spool(self._decoded(self.argument))
 
     def pickles(self) -> stream.Pickles | None:
+        """The pickles in it, if it begins like one."""
         if not _PICKLE_START.match(b"".join(self._decoded(self.argument.slice(0, 512)))):
             return None
         return stream.survey(self.contents())
 
     def _decoded(self, argument: Source) -> Iterator[bytes]:
-        """Stops at what cannot be decoded."""
+        """The contents in chunks, up to anything that cannot be decoded."""
         try:
             if self.is_text:
                 encoding = "raw-unicode-escape" if self.is_line else "utf-8"
@@ -72,7 +77,7 @@ class BytesValue:
             return
 
     def with_contents(self, contents: Source) -> Source:
-        """The opcodes, from `at` on, of a value in the same spelling with other contents."""
+        """The opcodes, from `at` on, of a value like this one that holds `contents`."""
         opcode = self.opcode
         argument = contents if self.is_verbatim else spool(map(self._encoded, contents.chunks()))
         pieces: list[Source | bytes]
@@ -84,9 +89,7 @@ class BytesValue:
                 opcode = BY_CODE[CODE[opcode.name.removeprefix("SHORT_")][0]]
             pieces = [opcode.code + argument.size.to_bytes(opcode.width, "little"), argument]
         if self.is_text:
-            pieces.append(
-                b"Vlatin1\n" if self.is_line else b"X" + struct.pack("<I6s", 6, b"latin1")
-            )
+            pieces.append(b"Vlatin1\n" if self.is_line else b"X\x06\0\0\0latin1")
         return Joined(pieces)
 
     def _encoded(self, chunk: bytes) -> bytes:
@@ -116,7 +119,7 @@ def encoded_after(walk: Walk, encode: Entry) -> BytesValue | None:
 
 
 def sole_value(walk: Walk) -> BytesValue | None:
-    """The bytes, if a whole or torn pickle's value is nothing else."""
+    """The bytes value that is all that a whole or cut pickle holds, if that is so."""
     stack = walk.stack
     if not stack:
         return starting_at(walk, walk.position)

@@ -26,12 +26,12 @@ class _NotBuiltInError(Exception):
     pass
 
 
-class _Trial(pickle.Pickler):
+class _BuiltInsOnly(pickle.Pickler):
     def reducer_override(self, value: Any) -> NoReturn:
         raise _NotBuiltInError
 
 
-class _Nowhere:
+class _NullFile:
     def write(self, data: bytes) -> None:
         pass
 
@@ -41,13 +41,15 @@ def is_built_in(value: Any, protocol: int) -> bool:
     if not c_can_recurse():
         return False
     try:
-        _Trial(_Nowhere(), protocol).dump(value)
+        _BuiltInsOnly(_NullFile(), protocol).dump(value)
     except (_NotBuiltInError, RecursionError):
         return False
     return True
 
 
 class InertPickler(PythonPickler):  # type: ignore[misc]
+    """Numbers the memo slots itself, so that it need not keep all that it has written."""
+
     dispatch: ClassVar[dict[type, Any]] = PythonPickler.dispatch.copy()
 
     def __init__(self, *args: Any, **options: Any) -> None:
@@ -65,12 +67,12 @@ class InertPickler(PythonPickler):  # type: ignore[misc]
         self.write(self.unused_slot())
 
     def save_passing(self, obj: Any) -> None:
-        """For a value that was made only to be written."""
+        """Writes a value that was made only to be written, and does not keep it alive."""
         self.save(obj)
         self.memo.pop(id(obj), None)
 
     def save_chunks(self, size: int, chunks: Iterable[bytes]) -> None:
-        """As one bytes value, to which nothing will refer. From protocol 3 on."""
+        """Writes one bytes value, to which nothing will refer. It needs protocol 3 or later."""
         if size < 256:
             head = pickle.SHORT_BINBYTES + bytes([size])
         elif size < 2**32:
@@ -86,13 +88,13 @@ class InertPickler(PythonPickler):  # type: ignore[misc]
         self.write(self.unused_slot())
 
     def save_global(self, obj: Any, name: str | None = None) -> None:
-        spelt = getattr(obj, "__module__", None) or "", name or obj.__qualname__
-        if portable(*spelt) == spelt:
+        full_name = getattr(obj, "__module__", None) or "", name or obj.__qualname__
+        if portable(*full_name) == full_name:
             super().save_global(obj, name)
         else:
-            self.save(Global(*spelt))
+            self.save(Global(*full_name))
 
-    def _save_named(self, named: Global) -> None:
+    def _save_inert_global(self, named: Global) -> None:
         module, name = portable(named.module, named.qualname)
         first = self._globals.setdefault((module, name), named)
         if id(first) in self.memo:
@@ -144,6 +146,7 @@ class InertPickler(PythonPickler):  # type: ignore[misc]
             self.write(pickle.BUILD)
 
     def _attach(self, groups: Sequence[tuple[Any, ...]], one: bytes, many: bytes) -> None:
+        """Writes items or pairs in batches, which end in the opcode for `one` or for `many`."""
         step = BATCH if self.bin else 1
         for start in range(0, len(groups), step):
             batch = groups[start : start + step]
@@ -166,7 +169,7 @@ class InertPickler(PythonPickler):  # type: ignore[misc]
         self.memoize(value)
 
     dispatch[FunctionType] = save_global
-    dispatch[Global] = _save_named
+    dispatch[Global] = _save_inert_global
     dispatch[Placeholder] = _save_placeholder
     dispatch[PersistentId] = _save_persistent
     dispatch[Str2] = _save_str2

@@ -1,4 +1,8 @@
-"""The array data that joblib writes after a wrapper's BUILD, with no opcode and no length."""
+"""The raw array data that joblib writes inside a pickle.
+
+In place of an array, joblib pickles a NumpyArrayWrapper whose state gives the shape and dtype. The
+data follows that object's BUILD, with no opcode and no length, and then the pickle goes on.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +23,7 @@ ALIGNMENT_KEY = "numpy_array_alignment_bytes"
 class InlineArray:
     layout: ArrayLayout
     shape: Entry
-    start: int
+    start: int  # of the data
     objects: Walk | None  # an array of objects is a whole pickle of its own
 
 
@@ -29,7 +33,9 @@ class TornArrayError(FaultError):
         self.array = array
 
 
-class _Skipper:
+class _DataSkipper:
+    """Finds where the data ends, from the wrapper's state and the position after its BUILD."""
+
     def __init__(self) -> None:
         self._view: View | None = None
         self._busy = False
@@ -58,6 +64,7 @@ class _Skipper:
                 raise inner.fault
             raise TornArrayError(InlineArray(layout, fields["shape"], position, inner))
         if ALIGNMENT_KEY in fields and self._view.atom(fields[ALIGNMENT_KEY]) is not None:
+            # One byte says how many bytes of padding follow it.
             position += 1 + int.from_bytes(walk.reader.read(position, position + 1))
         if position + layout.nbytes > walk.limit:
             raise TornArrayError(InlineArray(layout, fields["shape"], position, None))
@@ -65,4 +72,4 @@ class _Skipper:
 
 
 def new_context(source: Source) -> Context:
-    return Context(source, _Skipper())
+    return Context(source, _DataSkipper())

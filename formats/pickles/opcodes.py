@@ -25,24 +25,26 @@ class Kind(IntEnum):
     DICT = auto()
     SET = auto()
     FROZENSET = auto()
-    GLOBAL = auto()
-    CALL = auto()
+    GLOBAL = auto()  # a class or a function
+    CALL = auto()  # what a call made
     EXTERNAL = auto()  # a persistent id or an out-of-band buffer: its data is elsewhere
     MARK = auto()
 
 
 class Action(IntEnum):
-    ATOM = 1
-    EMPTY = auto()
-    MARK = auto()
-    PUT = auto()
-    GET = auto()
+    """What an opcode does. Its operands are the values that it takes from the stack."""
+
+    ATOM = 1  # pushes a value that has no parts, such as a number or a string
+    EMPTY = auto()  # pushes an empty container
+    MARK = auto()  # marks where the operands of a later opcode begin
+    PUT = auto()  # stores the top value in a slot of the memo
+    GET = auto()  # pushes the value in a slot of the memo
     COLLECT = auto()  # makes a container of the operands
     ATTACH = auto()  # adds the operands to the container below them
     CALL = auto()
-    INSTANCE = auto()
-    BUILD = auto()
-    GLOBAL = auto()
+    INSTANCE = auto()  # Python 2's way to call an old-style class
+    BUILD = auto()  # gives an object its state
+    GLOBAL = auto()  # pushes a class or a function, by its name
     EXTERNAL = auto()
     POP = auto()
     DUP = auto()
@@ -66,8 +68,8 @@ class Opcode(NamedTuple):
     code: bytes
     protocol: int
     action: Action
-    kind: int = 0
-    operands: int = 0
+    kind: int = 0  # of the value that it makes or adds to
+    operands: int = 0  # how many, or MARKED
     argument: Argument = Argument.FIXED
     width: int = 0
 

@@ -1,4 +1,7 @@
-"""Reads a cut pickle's stack as a chain of open values, from the outermost in.
+"""Reads a cut pickle's stack as a chain of open (unfinished) values, from the outermost in.
+
+Cut before its 3, {"a": 0, "b": [1, 2, 3]} leaves the stack `{} MARK "a" 0 "b" [] MARK 1 2`. That
+reads as an open dict with one pair, whose key "b" waits for an open list with two items.
 
 What a MARK or a stacked value was for shows only in the opcode that was lost, so this goes by the
 values that were finished. docs/repair.md lists what cannot be told apart.
@@ -16,7 +19,7 @@ from fixdata.formats.pickles.siblings import CutStack
 from fixdata.formats.pickles.view import STRINGS
 from fixdata.formats.pickles.walk import Entry
 
-LONGEST_BARE_TUPLE = 3  # from protocol 2, tuples this short are written without a MARK
+LONGEST_BARE_TUPLE = 3  # from protocol 2, tuples this short are bare: they have no MARK
 _LONGEST_CHAIN = 64  # of values that each hold one unfinished value and need no MARK for it
 
 
@@ -34,24 +37,25 @@ class Role(Enum):
 class OpenValue:
     role: Role
     index: int  # where on the stack it begins
-    head: Entry | None = None
-    marked: bool = False
+    head: Entry | None = None  # the container, function or object; a tuple has none yet
+    marked: bool = False  # a MARK comes before its members
     members: list[Entry] = field(default_factory=list)  # finished, but still on the stack
     key: Entry | None = None  # waiting for `child`
-    child: OpenValue | None = None
+    child: OpenValue | None = None  # the open value inside it
     guessed: bool = False  # the same opcodes also begin a value of another shape
 
     @property
     def finished(self) -> int:
+        """How many whole items or pairs it has."""
         waiting = len(self.members) // 2 if self.role is Role.MAPPING else len(self.members)
         return waiting + (self.head.count if self.head else 0)
 
 
 def outermost(cut: CutStack) -> OpenValue | None:
-    return _Reader(cut).value(0, 0)
+    return _StackReader(cut).value(0, 0)
 
 
-class _Reader:
+class _StackReader:
     def __init__(self, cut: CutStack) -> None:
         self._cut, self._view, self._stack = cut, cut.view, cut.stack
         self._marks = [at for at, entry in enumerate(self._stack) if entry.kind == Kind.MARK]
@@ -68,11 +72,13 @@ class _Reader:
             child = self.value(index + 1 + len(members), depth + 1)
             return OpenValue(Role.TUPLE, index, None, True, members, child=child)
         end = (
-            self._unfinished_from(index) if self._has_bare_tuples else index + self._is_last(index)
+            self._unfinished_from(index)
+            if self._has_bare_tuples
+            else index + self._is_last_and_whole(index)
         )
         if end == index:
-            return self._with_head(index, depth)
-        members = self._without_a_name(stack[index:end], index, [])
+            return self._open_from_head(index, depth)
+        members = self._without_global_name(stack[index:end], index, [])
         if not members:
             return None
         if len(members) == 1 and not cut.has_value_at(index + 1):
@@ -83,7 +89,7 @@ class _Reader:
         child = self.value(index + len(members), depth + 1)
         return OpenValue(Role.TUPLE, index, members=members, child=child)
 
-    def _is_last(self, index: int) -> bool:
+    def _is_last_and_whole(self, index: int) -> bool:
         cut = self._cut
         if cut.has_value_at(index + 1) or self._stack[index].kind == Kind.MARK:
             return False
@@ -102,7 +108,7 @@ class _Reader:
             begins = owner
         return begins
 
-    def _with_head(self, index: int, depth: int) -> OpenValue | None:
+    def _open_from_head(self, index: int, depth: int) -> OpenValue | None:
         cut, head = self._cut, self._stack[index]
         if head.kind == Kind.GLOBAL:
             return OpenValue(Role.CALL, index, head, child=self.value(index + 1, depth + 1))
@@ -110,7 +116,7 @@ class _Reader:
         is_container = cut.takes_items(head) or head.kind != Kind.CALL
         filled_as = cut.filled_as(head) if is_container else 0
         if marked and not cut.filled_as(head) and head.kind == Kind.CALL:
-            filled_as = self._guess_filling(index)
+            filled_as = self._guess_filled_as(index)
         if not filled_as:
             child = self.value(index + 1, depth + 1)
             return (
@@ -135,18 +141,20 @@ class _Reader:
         return found
 
     def _begins_lone_tuple(self, mark: int, known: list[Entry]) -> bool:
-        """The item after a full batch may come without one, and then the MARK is its own."""
+        """Whether a MARK begins a tuple, since a batch of one item has no MARK of its own."""
         first = self._stack[mark + 1 : mark + 2]
         if not first or first[0].kind in (Kind.TUPLE, Kind.MARK):
             return False
         cut = self._cut
         return bool(known) and all(
-            item.kind == Kind.TUPLE and not item.tuple_depth and cut.could_start(first[0], item)
+            item.kind == Kind.TUPLE
+            and not item.tuple_depth
+            and cut.is_like_first_member(first[0], item)
             for item in known
         )
 
-    def _guess_filling(self, index: int) -> int:
-        """A subclass of list or dict that the file has not filled before, or else a state tuple."""
+    def _guess_filled_as(self, index: int) -> int:
+        """LIST or DICT if the values after an object look like its items; 0 if like its state."""
         if self._view.name(self._stack[index]).startswith(("numpy.", "pandas.")):
             return 0
         entries = self._stack[index + 2 : self._unfinished_from(index + 2)][:64]
@@ -157,11 +165,12 @@ class _Reader:
         return Kind.DICT if len(entries) >= 3 and are_keys and len(kinds) > 1 else 0
 
     def _finished_items(self, start: int, known: list[Entry]) -> list[Entry]:
+        """The whole items from `start` up. `known` are some that the container has already."""
         stack, cut = self._stack, self._cut
         if not self._has_bare_tuples and stack[start - 1].kind != Kind.MARK:
-            return stack[start:] if start < len(stack) and self._is_last(start) else []
+            return stack[start:] if start < len(stack) and self._is_last_and_whole(start) else []
         entries = stack[start : self._unfinished_from(start)]
-        entries = self._without_a_name(entries, start, known + entries[:-2])
+        entries = self._without_global_name(entries, start, known + entries[:-2])
         # A tuple in the making leaves its members on the stack, where they look like items.
         proven = known + entries[: max(len(entries) - 2 * LONGEST_BARE_TUPLE, not known)]
         tuple_depth, end = cut.usual_tuple_depth(proven), len(entries)
@@ -174,17 +183,18 @@ class _Reader:
         return entries
 
     def _starts_tuple_like(self, entries: list[Entry], models: list[Entry]) -> bool:
+        """Whether `entries` look like the first members of a tuple such as the `models`."""
         cut = self._cut
         tuple_depth = cut.usual_tuple_depth(models)
         if not entries or cut.tuple_depth(entries[0]) >= tuple_depth:
             return False
         return all(
-            model.kind == Kind.TUPLE and cut.could_start(entries[0], model)
+            model.kind == Kind.TUPLE and cut.is_like_first_member(entries[0], model)
             for model in models[:4]
             if model.kind != Kind.NONE
         )
 
-    def _without_a_name(
+    def _without_global_name(
         self, entries: list[Entry], start: int, siblings: list[Entry]
     ) -> list[Entry]:
         """Drops text at the very end that may be a global's module and name."""
@@ -216,18 +226,19 @@ class _Reader:
         if not self._has_bare_tuples and not marked:
             if start == len(stack) or stack[start].kind in (Kind.MARK, Kind.GLOBAL):
                 return []
-            has_value = start + 1 < len(stack) and self._is_last(start + 1)
+            has_value = start + 1 < len(stack) and self._is_last_and_whole(start + 1)
             return stack[start : start + 1 + has_value]
         entries = stack[start : self._unfinished_from(start)]
         values = known[1::2] + entries[1 : len(entries) - 2 : 2]
         is_text_to_text = len(values) > 1 and all(value.kind == Kind.TEXT for value in values[-8:])
-        entries = self._without_a_name(entries, start, values if is_text_to_text else [])
+        entries = self._without_global_name(entries, start, values if is_text_to_text else [])
         if self._has_bare_tuples and entries:
-            entries = entries[: self._first_loose_member(entries, start, known)]
+            entries = entries[: self._end_of_pairs(entries, start, known)]
         is_more_than_a_pair = len(entries) + cut.has_value_at(start + len(entries)) > 2
         return entries[:1] if is_more_than_a_pair and not marked else entries
 
-    def _first_loose_member(self, entries: list[Entry], start: int, known: list[Entry]) -> int:
+    def _end_of_pairs(self, entries: list[Entry], start: int, known: list[Entry]) -> int:
+        """How many entries are keys and values, and not the members of an unfinished tuple."""
         cut = self._cut
         for at in range(max(0, len(entries) - 2 * LONGEST_BARE_TUPLE), len(entries)):
             models = known[at % 2 :: 2] + entries[at % 2 : at : 2][:50]
@@ -239,7 +250,7 @@ class _Reader:
             if cut.has_value_at(start + at + 1):
                 keys = known[::2] + entries[max(0, at - 9) : at : 2]
                 following = cut.outline_at(start + at + 1, 1)
-                if not any(cut.could_begin(following, key) for key in keys):
+                if not any(cut.could_become(following, key) for key in keys):
                     return at
             elif cut.is_small_atom(entries[at]):
                 outline = cut.outline(entries[at])

@@ -1,4 +1,8 @@
-"""Finds the next pickle of a stream after damage, without taking one that is part of a value."""
+r"""Finds where the next pickle of a stream begins after damage.
+
+A pickle begins with PROTO, as in `\x80\x04`, or else with the same two bytes as the first one. But
+a bytes value may hold whole pickles too, and those are not to be taken for the stream's own.
+"""
 
 from __future__ import annotations
 
@@ -16,16 +20,17 @@ _BYTES_OPCODES = [
     if opcode.kind in (Kind.BYTES, Kind.STR2) and opcode.argument is Argument.COUNTED
 ]
 _EFFORT = 8  # the search walks at most this many times the file's size
-_LONGER_THAN_TORCHS = 6  # a pickled tensor holds five pickles in a row
+_PICKLES_IN_TENSOR = 5  # the bytes of a pickled torch tensor hold this many in a row
 
 
 class Search:
     def __init__(self, source: Source, end: int, trial: Callable[[int], Walk]) -> None:
-        """`end` is where any zeros at the end begin; `trial` walks without leaving a trace."""
+        """`end` is where any trailing zeros begin. `trial` walks a pickle and records nothing."""
         self._source, self._end, self._trial = source, end, trial
         self.effort = _EFFORT * source.size + WINDOW
 
     def after(self, broken: Walk, first: Walk | None, shared_memo: bool) -> int | None:
+        """Where the pickle after `broken` starts. `first` is the first whole one, if any."""
         torn = BY_CODE.get(int.from_bytes(self._source.read(broken.position, 1)))
         if first is None and torn in _BYTES_OPCODES and broken.steps and not broken.stack:
             return None  # the file's one value is torn, and any pickle found would be part of it
@@ -65,10 +70,10 @@ class Search:
             if following is not None and following.action is Action.PUT:
                 return end
             if broken.position in (start - 1 - opcode.width, end):
-                return self._end_of_row(start, _LONGER_THAN_TORCHS - 1, min(end, self._end))[0]
+                return self._end_of_pickles(start, _PICKLES_IN_TENSOR, min(end, self._end))[0]
         return start
 
-    def _end_of_row(self, start: int, most: int, end: int) -> tuple[int, int]:
+    def _end_of_pickles(self, start: int, most: int, end: int) -> tuple[int, int]:
         """Where up to `most` whole pickles in a row end, and how many they are."""
         count = 0
         while count < most and start < end and (walk := self._walk(start)).fault is None:
@@ -83,6 +88,7 @@ class Search:
         return around[0] == 0xC2 and around[2:-1].isascii() and around[-1] != CODE["PROTO"][0]
 
     def _belongs(self, walk: Walk, broken: Walk, first: Walk | None, shared_memo: bool) -> bool:
+        """Whether a candidate is one of the stream's own pickles, and not part of a value."""
         if walk.fault is not None or self._is_inside_text(walk):
             return False
         model = first or broken
@@ -93,8 +99,8 @@ class Search:
             is_array = self._source.read(walk.start - 1, 1) == CODE["BUILD"]
             return not is_array and walk.position >= self._end
         if walk.protocol != model.protocol:
-            end, count = self._end_of_row(walk.start, _LONGER_THAN_TORCHS, self._source.size)
-            return walk.steps > 2 and (end >= self._end or count == _LONGER_THAN_TORCHS)
+            end, count = self._end_of_pickles(walk.start, _PICKLES_IN_TENSOR + 1, self._source.size)
+            return walk.steps > 2 and (end >= self._end or count > _PICKLES_IN_TENSOR)
         if first is not None and walk.stack[0].kind == first.stack[0].kind:
             return True
         following = self._source.read(walk.position, 2)

@@ -1,4 +1,8 @@
-"""CutStack for reading a cut pickle's stack: which values are alike, and which may want more."""
+"""Questions about the stack of a cut pickle: which values are alike, and which may be unfinished.
+
+The items of a container tend to resemble one another. So the siblings of a value, the finished
+items beside it, are the best evidence for what it was going to be.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +15,7 @@ from fixdata.formats.pickles.opcodes import BY_CODE, Action, Kind
 from fixdata.formats.pickles.view import ATOMS, View
 from fixdata.formats.pickles.walk import Entry, Walk
 
-# What a value looks like: its kind or class, then its first item's, and so on.
+# A value's kind or class, then its first item's, and so on. [(1, 2)] is (LIST, TUPLE, INT).
 Outline = tuple[int | str, ...]
 
 _FILLED_AS = {
@@ -19,6 +23,7 @@ _FILLED_AS = {
     "collections.OrderedDict": Kind.DICT,
     "collections.defaultdict": Kind.DICT,
 }
+# What these make is complete without a BUILD.
 _STATELESS = re.compile(
     r"builtins\.|datetime\.|decimal\.|fractions\.|pathlib\.|_codecs\.|torch\.(_utils|Size|device)"
     r"|collections\.(deque|OrderedDict|defaultdict|Counter)$|numpy\..*\.(scalar|_frombuffer)$"
@@ -33,27 +38,27 @@ _COMMON_MODULE = re.compile(
     r"(__main__|argparse|builtins|collections|copyreg|datetime|decimal|fractions|joblib|numpy"
     r"|pandas|pathlib|scipy|sklearn|torch|types|uuid)(\.|$)"
 )
-_WILD = (Kind.NONE, Kind.CALL)  # None stands in for anything; so does a call we cannot name
-_LIKE = {Kind.STR2: Kind.TEXT, Kind.BOOL: Kind.INT, Kind.MARK: Kind.TUPLE}
-_DEPTH = 3
+_WILDCARDS = (Kind.NONE, Kind.CALL)  # None stands in for anything; so does a call we cannot name
+_COUNTS_AS = {Kind.STR2: Kind.TEXT, Kind.BOOL: Kind.INT, Kind.MARK: Kind.TUPLE}
+_OUTLINE_DEPTH = 3
+_PUSHES = (Action.ATOM, Action.GLOBAL, Action.GET)
 
 
 def alike(one: Outline, other: Outline) -> bool:
-    return all(a == b or a in _WILD or b in _WILD for a, b in zip(one, other, strict=False))
+    return all(
+        a == b or a in _WILDCARDS or b in _WILDCARDS for a, b in zip(one, other, strict=False)
+    )
 
 
 class CutStack:
+    """The stack where a walk stopped. A value whose opcode is torn (cut short) lies on top."""
+
     def __init__(self, walk: Walk) -> None:
         self.walk, self.view, self.stack = walk, View(walk), walk.stack
         code = walk.reader.read(walk.position, min(walk.position + 1, walk.limit))
         opcode = BY_CODE.get(int.from_bytes(code))
-        makes_value = opcode is not None and opcode.action in (
-            Action.ATOM,
-            Action.GLOBAL,
-            Action.GET,
-        )
         # The kind of the value whose opcode is torn; CALL if that cannot be told.
-        self.torn = (opcode.kind or Kind.CALL) if opcode and makes_value else None
+        self.torn = (opcode.kind or Kind.CALL) if opcode and opcode.action in _PUSHES else None
 
     def has_value_at(self, index: int) -> bool:
         """Whether any value, whole or torn, begins at this place on the stack."""
@@ -62,18 +67,18 @@ class CutStack:
     def kind_at(self, index: int) -> int | None:
         return self.stack[index].kind if index < len(self.stack) else self.torn
 
-    def outline(self, entry: Entry, depth: int = _DEPTH) -> Outline:
+    def outline(self, entry: Entry, depth: int = _OUTLINE_DEPTH) -> Outline:
         if entry.kind in (Kind.GLOBAL, Kind.CALL):
             return (self.view.name(entry) or Kind.CALL,)
-        own: Outline = (_LIKE.get(Kind(entry.kind), entry.kind),)
+        own: Outline = (_COUNTS_AS.get(Kind(entry.kind), entry.kind),)
         first = self.view.items(entry, 1) if depth > 1 and entry.kind != Kind.MARK else []
         return own + self.outline(first[0], depth - 1) if first else own
 
-    def outline_at(self, index: int, depth: int = _DEPTH) -> Outline:
-        """Also of an unfinished value, whose first item is still on the stack."""
+    def outline_at(self, index: int, depth: int = _OUTLINE_DEPTH) -> Outline:
+        """The outline of a value that may be unfinished, with its first item still on the stack."""
         if index == len(self.stack):
             is_known = self.torn is not None and self.torn != Kind.GLOBAL
-            return (_LIKE.get(Kind(self.torn), self.torn),) if self.torn and is_known else ()
+            return (_COUNTS_AS.get(Kind(self.torn), self.torn),) if self.torn and is_known else ()
         entry = self.stack[index]
         if depth > 1 and entry.kind in (Kind.LIST, Kind.DICT) and not entry.count:
             first = index + 1 + (self.walk.protocol > 0 and self.kind_at(index + 1) == Kind.MARK)
@@ -84,21 +89,21 @@ class CutStack:
         return self.outline(entry, depth)
 
     def usual_tuple_depth(self, entries: Sequence[Entry]) -> int:
-        heights = Counter(
+        depths = Counter(
             self.tuple_depth(entry) for entry in entries[:50] if entry.kind != Kind.NONE
         )
-        return heights.most_common(1)[0][0] if heights else 0
+        return depths.most_common(1)[0][0] if depths else 0
 
     def tuple_depth(self, entry: Entry) -> int:
         return self.view.resolved(entry).tuple_depth if entry.kind == Kind.TUPLE else 0
 
-    def could_start(self, entry: Entry, model: Entry) -> bool:
+    def is_like_first_member(self, entry: Entry, model: Entry) -> bool:
         """Whether `entry` is like the first member of the tuple `model`, at any level."""
         ours, theirs = self.outline(entry, 1), self.outline(model)
         return any(alike(ours, theirs[level:]) for level in range(1, len(theirs)))
 
-    def could_begin(self, start: Outline, model: Entry) -> bool:
-        """Whether a value like `model` can have `start` first on the stack."""
+    def could_become(self, start: Outline, model: Entry) -> bool:
+        """Whether what begins on the stack with the outline `start` can end up like `model`."""
         outline = self.outline(model)
         return any(alike(start, outline[level:]) for level in range(self.tuple_depth(model) + 1))
 
@@ -173,7 +178,8 @@ class CutStack:
         known = self.view.items(entry, 8) if entry.count else []
         of_bare_tuples = bool(known) and self.tuple_depth(known[0]) > 0
         if of_bare_tuples and (
-            index + 1 == len(self.stack) or self.could_start(self.stack[index + 1], known[0])
+            index + 1 == len(self.stack)
+            or self.is_like_first_member(self.stack[index + 1], known[0])
         ):
             return True
         if filled_as == Kind.SET or finished > (filled_as == Kind.DICT) + at_end:

@@ -9,7 +9,7 @@ from fixdata.core.source import no_room
 
 
 class Spill:
-    """Treats `cells` as lines of `page_cells`, each of which holds one page of the whole."""
+    """Uses `cells` as a cache of the file. Each line of the cache holds a page of `page_cells`."""
 
     def __init__(self, cells: array[int], page_cells: int) -> None:
         self._lines = memoryview(cells).cast("B")
@@ -20,6 +20,7 @@ class Spill:
             raise no_room(error) from error
 
     def swap(self, line: int, old_page: int, new_page: int) -> None:
+        """Writes out the page that a line holds, and reads another into it."""
         held = self._lines[line * self._size : (line + 1) * self._size]
         try:
             self._file.seek(old_page * self._size)

@@ -58,7 +58,7 @@ class Placeholder:
         self.is_new = is_new  # made by `factory.__new__`, not by calling `factory`
         self.items: list[Any] = []
         self.entries: list[tuple[Any, Any]] = []
-        self._slot = -1
+        self._slot = -1  # for the decoder: the memo slot that holds it
 
     @property
     def made_from(self) -> Global | None:
@@ -90,6 +90,6 @@ class PersistentId:
 
 
 class Str2(bytes):
-    """A Python 2 str that is to stay one."""
+    """A Python 2 str, which is written to a pickle as one again."""
 
     __slots__ = ()

@@ -24,6 +24,8 @@ class Parts:
 
 
 class View:
+    """Answers questions about the entries of one walk. `most` limits how many parts it gives."""
+
     def __init__(self, walk: Walk) -> None:
         self.walk = walk
         self._context, self._memo = walk.context, walk.memo
@@ -59,6 +61,7 @@ class View:
         return self.items(operands[1], most) if len(operands) == 2 else []
 
     def fields(self, entry: Entry, most: int = 12) -> dict[object, Entry]:
+        """The first values of a dict, by their keys."""
         items = self.items(entry, 2 * most) if entry.kind == Kind.DICT else []
         return {self.key(key): value for key, value in zip(items[::2], items[1::2], strict=False)}
 
@@ -91,6 +94,7 @@ class View:
         return bytes(value) if isinstance(value, bytearray) else value
 
     def key(self, entry: Entry) -> object:
+        """As `atom`, but also reads a short tuple of atoms, such as a shape."""
         if entry.kind == Kind.TUPLE:
             return tuple(self.atom(item) for item in self.items(entry, MOST_DIMENSIONS + 1))
         return self.atom(entry)
@@ -108,6 +112,7 @@ class View:
         arguments, state = self.arguments(entry), self.parts(entry).state
         if self.name(entry) != names.DTYPE or not arguments or state is None:
             return None
+        # The state is (version, byte order, subarray, names, fields, size, alignment, flags).
         fields = self.items(state, 9)
         known = plain_dtype(str(self.atom(arguments[0])))
         if known is None or len(fields) < 6:
@@ -127,7 +132,7 @@ class View:
         return ArrayLayout(known, sizes, self.atom(order) in (True, "F"))
 
     def wrapper_layout(self, fields: dict[object, Entry]) -> ArrayLayout | None:
-        """From the state of joblib's NumpyArrayWrapper."""
+        """The layout of an array, from the state of joblib's NumpyArrayWrapper."""
         if not {"shape", "dtype", "order"} <= fields.keys():
             return None
         return self.layout(fields["shape"], fields["dtype"], fields["order"])

@@ -21,7 +21,7 @@ from fixdata.repair.pickles.ending import Ending, closed_pickle, replacing_bytes
 from fixdata.repair.pickles.records import MANY_SIBLINGS, are_records_like
 
 # Below protocol 4, or in Python 2, these are made from one finished list or dict.
-_MADE_FROM_ONE = (
+_MADE_FROM_CONTAINER = (
     "builtins.set",
     "builtins.frozenset",
     "collections.deque",
@@ -36,9 +36,11 @@ _MANY_ITEMS, _MANY_BYTES = 10, 1 << 16
 
 @dataclass
 class Closer:
+    """Has a method for each Role of open value. Each gives an Ending, or None to keep nothing."""
+
     walk: Walk
     keep_partial: bool
-    depth: int = 0
+    depth: int = 0  # how many pickles this one lies inside
     obstacles: list[str] = field(default_factory=list)  # why bytes that are there cannot be used
     inner_pickles: Pickles | None = None  # the pickle inside, where the value is only bytes
 
@@ -50,7 +52,9 @@ class Closer:
     def close(self, path: str = "") -> Ending | None:
         root = open_containers.outermost(self._cut)
         if root and root.role is Role.WHOLE and self._cut.is_small_atom(root.members[0]):
-            return self._nested(bytes_value.starting_at(self.walk, root.members[0].start), path)
+            return self._inner_pickle(
+                bytes_value.starting_at(self.walk, root.members[0].start), path
+            )
         return self._close(root, path)
 
     def _close(self, value: OpenValue | None, path: str) -> Ending | None:
@@ -58,7 +62,9 @@ class Closer:
             case OpenValue(role=Role.WHOLE, members=[entry]):
                 return Ending(entry.end, entry.count or 1)
             case OpenValue(role=Role.TORN):
-                return self._nested(bytes_value.starting_at(self.walk, self.walk.position), path)
+                return self._inner_pickle(
+                    bytes_value.starting_at(self.walk, self.walk.position), path
+                )
             case OpenValue(role=Role.SEQUENCE, head=Entry() as head):
                 return self._sequence(value, head, path)
             case OpenValue(role=Role.MAPPING, head=Entry() as head):
@@ -72,12 +78,12 @@ class Closer:
         return None
 
     def _child(self, value: OpenValue, path: str) -> Ending | None:
-        """A value that the reader left in doubt stays out, whole as it may look."""
+        """Closes the value inside. One that only looks whole is left out, unless keep_partial."""
         if value.child and value.child.role is Role.WHOLE and not self.keep_partial:
             return None
         return self._close(value.child, path)
 
-    def _end(
+    def _end_batch(
         self, value: OpenValue, child: Ending | None, opcode: str, are_records: bool
     ) -> Ending | None:
         """Ends the batch that is open, with the child in it if that is kept."""
@@ -95,17 +101,15 @@ class Closer:
         return None
 
     def _first_element(self, value: OpenValue, path: str) -> Ending | None:
-        """With no finished element to go by: is the first a record, or the file's content?"""
+        """Keeps an unfinished first element if it is the file's content, and not a record."""
         child = self._child(value, path)
         if child is None or value.child is None or self.keep_partial:
             return child
-        is_large = child.kept >= _MANY_ITEMS or child.lost_from - self._start(value) >= _MANY_BYTES
+        start = self._cut.stack[value.index].start
+        is_large = child.kept >= _MANY_ITEMS or child.lost_from - start >= _MANY_BYTES
         is_alone = self.walk.protocol > 0 and not value.marked
         is_content = is_large or is_alone or value.child.role is Role.SEQUENCE
         return child if (child.shortens_records or is_large) and is_content else None
-
-    def _start(self, value: OpenValue) -> int:
-        return self._cut.stack[value.index].start
 
     def _sequence(self, value: OpenValue, head: Entry, path: str) -> Ending | None:
         place = child_path(path, value.finished)
@@ -114,12 +118,12 @@ class Closer:
         else:
             child = self._child(value, place) if self.keep_partial else None
         opcode = "ADDITEMS" if head.kind == Kind.SET else "APPENDS" if value.marked else "APPEND"
-        closed = self._end(value, child, opcode, are_records=True)
+        closed = self._end_batch(value, child, opcode, are_records=True)
         guess = (
             f"{subject(path)} has too few finished elements to tell its items from the members of "
             "a first tuple. They were taken for items."
         )
-        return closed and closed.inside(path, *([guess] if value.guessed else []))
+        return closed and closed.partial_at(path, *([guess] if value.guessed else []))
 
     def _mapping(self, value: OpenValue, head: Entry, path: str) -> Ending | None:
         child, are_records = None, False
@@ -128,21 +132,23 @@ class Closer:
             siblings = (known + value.members[: 2 * MANY_SIBLINGS])[1::2]
             are_records = are_records_like(self._cut, siblings, value.child)
             place = child_path(path, self._view.key(value.key))
-            if self.keep_partial or (not are_records and value.key.kind in STRINGS):
+            if not siblings and value.key.kind not in STRINGS:
+                child = self._first_element(value, place)
+            elif self.keep_partial or not are_records:
                 child = self._child(value, place)
-            elif not are_records:
-                child = self._child(value, place) if siblings else self._first_element(value, place)
-        closed = self._end(value, child, "SETITEMS" if value.marked else "SETITEM", are_records)
+        closed = self._end_batch(
+            value, child, "SETITEMS" if value.marked else "SETITEM", are_records
+        )
         if closed and closed.kept >= _MANY_ITEMS:
             closed = replace(closed, shortens_records=True)
         inner = value.child if child and value.marked else None
         if closed and inner and inner.role is Role.MAPPING and inner.key and not inner.marked:
-            return closed.inside(
+            return closed.partial_at(
                 path,
                 f"{subject(place)} may have been an empty dict, with {self._view.key(inner.key)} "
                 "beside it and not in it. The bytes that would tell are lost.",
             )
-        return closed and closed.inside(path)
+        return closed and closed.partial_at(path)
 
     def _tuple(self, value: OpenValue, path: str) -> Ending | None:
         place = child_path(path, value.finished)
@@ -151,7 +157,7 @@ class Closer:
         )
         child = self._child(value, place) if self.keep_partial or not are_records else None
         length = value.finished + (child is not None)
-        closed = length and self._end(
+        closed = length and self._end_batch(
             value, child, "TUPLE" if value.marked else f"TUPLE{length}", are_records
         )
         if not closed:
@@ -160,21 +166,21 @@ class Closer:
             f"{subject(path)} is a tuple that now has {counted(length, 'member')}. The file does "
             "not say how many it had, and code that unpacks it may expect more."
         )
-        return closed.inside(path, warning)
+        return closed.partial_at(path, warning)
 
     def _call(self, value: OpenValue, function: Entry, path: str) -> Ending | None:
         name, arguments = self._view.name(function), value.child
         if name == names.ENCODE:
-            return self._nested(bytes_value.encoded_after(self.walk, function), path)
+            return self._inner_pickle(bytes_value.encoded_after(self.walk, function), path)
         if arguments is None:
             return None
         if arguments.role is Role.WHOLE and arguments.members[0].kind == Kind.TUPLE:
             is_filled_later = name.startswith("collections.") and name != "collections.Counter"
             is_final = self._cut.is_stateless(function) and not is_filled_later
-            return Ending(arguments.members[0].end, 1, tail=(b"R",)) if is_final else None
+            return Ending(arguments.members[0].end, 1, tail=(CODE["REDUCE"],)) if is_final else None
         if name == names.FROM_BUFFER:
-            return rows.buffered_array(self._view, arguments, self.obstacles)
-        if name not in _MADE_FROM_ONE:
+            return rows.of_buffer(self._view, arguments, self.obstacles)
+        if name not in _MADE_FROM_CONTAINER:
             return None
         is_marked = arguments.role is Role.TUPLE and arguments.marked
         if arguments.role is Role.TUPLE and arguments.members:
@@ -190,7 +196,7 @@ class Closer:
         closer = replace(self, keep_partial=False)
         closed = closer._close(arguments, path)
         if closed and name == "collections.deque":
-            closed = closed.inside(path, f"{subject(path)} is a deque whose maxlen was lost.")
+            closed = closed.partial_at(path, f"{subject(path)} is a deque whose maxlen was lost.")
         return closed and closed.then(CODE["TUPLE" if is_marked else "TUPLE1"], CODE["REDUCE"])
 
     def _state(self, value: OpenValue, target: Entry, path: str) -> Ending | None:
@@ -209,9 +215,10 @@ class Closer:
             return None
         closed = self._close(state, path)
         warning = f"{subject(path)} is an object that may now lack some of its attributes."
-        return closed and closed.then(CODE["BUILD"]).inside(path, warning)
+        return closed and closed.then(CODE["BUILD"]).partial_at(path, warning)
 
     def _pickled_array(self, state: OpenValue, path: str) -> Ending | None:
+        """An array's state is (version, shape, dtype, is Fortran order, data)."""
         members, data = state.members, state.child
         layout = self._view.layout(*members[1:4]) if len(members) >= 4 else None
         if layout is None:
@@ -223,10 +230,10 @@ class Closer:
         if data is None:
             return None
         if layout.dtype.has_objects:
-            return self._objects(data, replace(layout, fortran=False), members[1], path)
+            return self._object_array(data, replace(layout, fortran=False), members[1], path)
         return rows.of_numbers(self._view, data, layout, members[1], path)
 
-    def _objects(
+    def _object_array(
         self, data: OpenValue, layout: ArrayLayout, shape: Entry, path: str
     ) -> Ending | None:
         if data.role is not Role.SEQUENCE or data.head is None:
@@ -252,14 +259,12 @@ class Closer:
             )
         return rows.of_inline_array(self._view, array, path)
 
-    def _nested(self, value: BytesValue | None, path: str) -> Ending | None:
+    def _inner_pickle(self, value: BytesValue | None, path: str) -> Ending | None:
+        """Repairs the pickle that a bytes value holds, and writes it as that value again."""
         if value is None:
             return None
-        inner = (
-            self.inner_pickles
-            if self.inner_pickles and value.is_torn and not path
-            else value.pickles()
-        )
+        walked_already = self.inner_pickles if value.is_torn and not path else None
+        inner = walked_already or value.pickles()
         if inner is None:
             return None
         if inner.runs and inner.runs[0].start == 0:
@@ -267,7 +272,7 @@ class Closer:
             closed = replacing_bytes(self.walk, value, inner.source.slice(0, run.end))
             kept = inner.first.stack[0].count if inner.first and run.count == 1 else run.count
             closed = replace(closed, kept=kept or 1, shortens_records=True)
-            return closed.inside(path) if value.is_torn else closed
+            return closed.partial_at(path) if value.is_torn else closed
         if inner.first_broken is None:
             return None
         closer = Closer(inner.first_broken, self.keep_partial, self.depth + 1, self.obstacles)

@@ -17,12 +17,14 @@ _FRAME_HEADER = 9
 
 @dataclass(frozen=True)
 class Ending:
+    r"""For the list `] ( K\x01 K\x02 K`, the copy stops before the torn K and APPENDS is added."""
+
     cut: int  # the input is copied up to here
-    kept: int
+    kept: int  # how many of `noun` it keeps, for the report
     noun: str = "item"
-    tail: tuple[Source | bytes, ...] = ()
-    edits: tuple[tuple[int, int, bytes], ...] = ()
-    partial: tuple[str, ...] = ()
+    tail: tuple[Source | bytes, ...] = ()  # what follows the copy, before STOP
+    edits: tuple[tuple[int, int, bytes], ...] = ()  # ranges of the copy, and their new bytes
+    partial: tuple[str, ...] = ()  # the paths of the values that lost a part
     warnings: tuple[str, ...] = ()
     shortens_records: bool = False  # a sequence was shortened, here or further in
     saved_to: int | None = None  # where the loss starts, if `tail` holds bytes from beyond `cut`
@@ -30,7 +32,8 @@ class Ending:
     def then(self, *pieces: Source | bytes) -> Ending:
         return replace(self, tail=(*self.tail, *pieces))
 
-    def inside(self, path: str, *warnings: str) -> Ending:
+    def partial_at(self, path: str, *warnings: str) -> Ending:
+        """Notes that the value at `path` has lost a part."""
         own = path or WHOLE_VALUE
         partial = self.partial if own in self.partial else (own, *self.partial)
         return replace(self, partial=partial, warnings=(*warnings, *self.warnings))
@@ -69,4 +72,5 @@ def replacing_bytes(
 
 
 def subject(path: str) -> str:
+    """How a warning names the value at `path`."""
     return f"The value at {path}" if path else "The file's value"

@@ -1,4 +1,8 @@
-"""Whether the values of a dict or tuple are records, of which an unfinished one is dropped."""
+"""Tells whether the values of a dict or tuple are records, or the different parts of one value.
+
+A repair drops an unfinished record, as in {"run1": {...}, "run2": {...}}. It shortens and keeps an
+unfinished part, as the list in {"config": {...}, "losses": [...]}.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +16,7 @@ _LONGEST_RECORD = 32
 
 
 def are_records_like(cut: CutStack, siblings: list[Entry], unfinished: OpenValue) -> bool:
+    """Whether the finished `siblings` are records, and `unfinished` was to be one more."""
     view = cut.view
     siblings = [view.resolved(sibling) for sibling in siblings if sibling.kind != Kind.NONE]
     if not siblings:
@@ -21,7 +26,7 @@ def are_records_like(cut: CutStack, siblings: list[Entry], unfinished: OpenValue
         return False
     if siblings[0].kind == Kind.TUPLE:
         is_bare = unfinished.role is Role.TUPLE and not unfinished.marked
-        return is_bare or len(siblings) >= MANY_SIBLINGS or cut.could_begin(start, siblings[0])
+        return is_bare or len(siblings) >= MANY_SIBLINGS or cut.could_become(start, siblings[0])
     if not alike(first, start):
         return False
     if len(siblings) >= MANY_SIBLINGS:

@@ -14,12 +14,13 @@ from fixdata.formats.pickles.view import View
 from fixdata.formats.pickles.walk import Entry
 from fixdata.repair.pickles.ending import Ending, replacing_bytes, subject
 
-_WORTH_MENTIONING = 1 << 16
+_WORTH_MENTIONING = 1 << 16  # bytes of an array that cannot be kept
 
 
 def of_numbers(
     view: View, data: OpenValue, layout: ArrayLayout, shape: Entry, path: str
 ) -> Ending | None:
+    """For an array whose data is a torn bytes value."""
     if data.role is Role.CALL and data.head is not None:
         torn = bytes_value.encoded_after(view.walk, data.head)
     else:
@@ -29,12 +30,13 @@ def of_numbers(
     contents = torn.contents()
     rows = min(layout.rows, layout.rows_in(contents.size))
     closed = replacing_bytes(view.walk, torn, contents.slice(0, layout.with_rows(rows).nbytes))
-    return with_rows(view, closed, layout, rows, shape, path)
+    return _with_new_shape(view, closed, layout, rows, shape, path)
 
 
 def of_objects(
     view: View, data: OpenValue, items: Entry, layout: ArrayLayout, shape: Entry, path: str
 ) -> Ending | None:
+    """For an array of objects, whose data is the open list `items`."""
     rows = min(layout.rows, data.finished // max(layout.row_items, 1))
     count = rows * layout.row_items
     if count > items.count:
@@ -44,16 +46,18 @@ def of_objects(
     else:
         return None
     ending = CODE["APPENDS" if is_marked else "APPEND"]
-    return with_rows(view, Ending(last.end, rows, tail=(ending,)), layout, rows, shape, path)
+    return _with_new_shape(view, Ending(last.end, rows, tail=(ending,)), layout, rows, shape, path)
 
 
 def of_inline_array(view: View, array: InlineArray, path: str) -> Ending | None:
+    """For a joblib array, whose raw data is cut short."""
     rows = array.layout.rows_in(view.walk.limit - array.start)
     closed = Ending(array.start + array.layout.with_rows(rows).nbytes, rows)
-    return with_rows(view, closed, array.layout, rows, array.shape, path)
+    return _with_new_shape(view, closed, array.layout, rows, array.shape, path)
 
 
-def buffered_array(view: View, arguments: OpenValue, obstacles: list[str]) -> Ending | None:
+def of_buffer(view: View, arguments: OpenValue, obstacles: list[str]) -> Ending | None:
+    """For protocol 5, where an array is kept whole or not at all."""
     members = arguments.members
     if len(members) == 4 and view.atom(members[3]) in ("C", "F"):
         return Ending(members[3].end, 1, "array", (CODE["TUPLE"], CODE["REDUCE"]))
@@ -67,9 +71,10 @@ def buffered_array(view: View, arguments: OpenValue, obstacles: list[str]) -> En
     return None
 
 
-def with_rows(
+def _with_new_shape(
     view: View, closed: Ending, layout: ArrayLayout, rows: int, shape: Entry, path: str
 ) -> Ending | None:
+    """Adds the edit that writes the number of rows into the array's shape."""
     if not rows or shape.is_reference or not layout.shape:
         return None
     size = view.items(shape, len(layout.shape))[layout.outer_axis]
@@ -83,4 +88,4 @@ def with_rows(
     if rows == layout.rows:
         return closed
     warning = f"{subject(path)} keeps {rows:,} of its {counted(layout.rows, layout.row_noun)}."
-    return replace(closed, shortens_records=True).inside(path, warning)
+    return replace(closed, shortens_records=True).partial_at(path, warning)
