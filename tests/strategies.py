@@ -4,8 +4,22 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
+
+def with_one_nan(value):
+    """fixdata takes one NaN to be as good as another, while `same` compares their bits."""
+    array = np.array(value)
+    if array.dtype.kind in "fc":
+        array[np.isnan(array)] = np.nan
+    return array if isinstance(value, np.ndarray) else array[()]
+
+
 DTYPES = st.sampled_from(["?", "u1", "i2", "u8", "f2", "f4", "f8", ">f4", "c8", "M8[s]"])
 # Each draws a strategy, so that the records of one list are mostly alike.
+NUMPY_KINDS = st.one_of(
+    DTYPES.map(lambda dtype: arrays.from_dtype(np.dtype(dtype))),
+    st.builds(arrays.arrays, DTYPES, arrays.array_shapes(min_dims=0, min_side=0, max_side=3)),
+    DTYPES.map(lambda dtype: arrays.arrays(dtype, st.integers(0, 2))),
+)
 LEAF_KINDS = st.one_of(
     st.sampled_from(
         [
@@ -20,9 +34,7 @@ LEAF_KINDS = st.one_of(
             st.integers(0, 9) | st.floats(),
         ]
     ),
-    DTYPES.map(lambda dtype: arrays.from_dtype(np.dtype(dtype))),
-    st.builds(arrays.arrays, DTYPES, arrays.array_shapes(min_dims=0, min_side=0, max_side=3)),
-    DTYPES.map(lambda dtype: arrays.arrays(dtype, st.integers(0, 2))),
+    NUMPY_KINDS.map(lambda kind: kind.map(with_one_nan)),
 )
 KINDS = st.recursive(
     LEAF_KINDS,

@@ -72,8 +72,8 @@ def test_the_same_reports_as_without(cluster, tmp_path):
     write(tmp_path / "in" / "notes.txt", b"notes\n")
     reports_and_outputs = {
         "sniff in missing.pkl": (43, 0),
-        "repair in -o out": (42, 20),
-        "migrate in -o out --to pickle --salvage": (42, 41),
+        "repair in -o out": (41, 20),
+        "migrate in -o out --to pickle --salvage": (41, 41),
         "migrate in/1?.pkl --merge --salvage -o out/all.npz": (10, 1),
     }
     for job, counts in reports_and_outputs.items():

@@ -12,7 +12,7 @@ from strategies import RECORDS
 
 import fixdata
 from fixdata.migrate.columns import arrow_batches
-from fixdata.migrate.columns.batches import Members
+from fixdata.migrate.columns.batches import Members, Numbers
 from fixdata.migrate.columns.packing import packed
 from fixdata.migrate.readers import parquet as parquet_reader
 from fixdata.migrate.writers import base, batch_cache, parquet
@@ -28,7 +28,10 @@ def test_parquet_gives_the_records_back_or_refuses(tmp_path):
         try:
             fixdata.convert(source, "a.parquet", force=True)
         except fixdata.LossError as error:
-            assert "which parquet cannot hold" in str(error)
+            assert "--to pickle keeps" in str(error)
+            assert "does not come back" not in str(error) or not isinstance(
+                packed(records), Numbers
+            )
             taken.append(False)
         else:
             assert same(fixdata.load("a.parquet"), records)

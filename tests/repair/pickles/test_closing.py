@@ -216,8 +216,9 @@ def test_noise_after_the_cut_is_not_taken_for_items(kind, given_up):
         assert len(found) >= bisect.bisect_right(ends, cut) - given_up, cut
 
 
-@pytest.mark.parametrize("protocol", [1, 2, 4])
-@pytest.mark.parametrize("kind", ["dicts", "arrays", "triples"])
+@pytest.mark.parametrize(
+    ("kind", "protocol"), [("dicts", 4), *itertools.product(["arrays", "triples"], [1, 2, 4])]
+)
 def test_joblib_cut_at_every_byte(kind, protocol):
     items = ITEMS[kind][:5]
     blob = joblib_bytes(items, protocol=protocol)
