@@ -68,7 +68,7 @@ def test_the_same_reports_as_without(cluster, tmp_path):
         write(
             tmp_path / "in" / f"{number}.pkl", pickle.dumps(steps(5))[: -50 * (number % 2) or None]
         )
-    write(tmp_path / "in" / "deep.pkl", b"]" * 900 + b"a" * 899 + b".")
+    write(tmp_path / "in" / "deep.pkl", b"\x80\x02" + b"]" * 900 + b"a" * 899 + b".")
     write(tmp_path / "in" / "notes.txt", b"notes\n")
     reports_and_outputs = {
         "sniff in missing.pkl": (43, 0),
