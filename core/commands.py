@@ -1,7 +1,5 @@
 """The fixdata commands that advice tells people to run, quoted for a shell."""
 
-from __future__ import annotations
-
 import os
 import shlex
 

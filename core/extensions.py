@@ -1,7 +1,5 @@
 """The parts of a file's name."""
 
-from __future__ import annotations
-
 import os
 
 from fixdata.core.compression import CODECS

@@ -1,7 +1,5 @@
 """Limits that keep a hostile file from using up memory or the stack. See docs/safety.md."""
 
-from __future__ import annotations
-
 import sys
 from _thread import allocate_lock
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A view of compressed bytes that unpacks them only as far as they are read."""
 
-from __future__ import annotations
-
 import sys
 
 from fixdata.core.compression import Codec, unpack

@@ -1,7 +1,5 @@
 """What the text of a path or a URL says. `filesystem` looks at the files themselves."""
 
-from __future__ import annotations
-
 import os
 import re
 

@@ -1,7 +1,5 @@
 """Tells a progress bar how far a read has come, without passing it through every call."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar

@@ -1,7 +1,5 @@
 """A file behind an fsspec URL. Whatever a backend raises becomes an OSError of one line."""
 
-from __future__ import annotations
-
 import errno
 import os
 import posixpath

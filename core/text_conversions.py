@@ -1,7 +1,5 @@
 """Undoes what handling a binary file as text does to it. The caller must verify the result."""
 
-from __future__ import annotations
-
 import codecs
 from collections.abc import Callable, Iterator
 

@@ -1,7 +1,5 @@
 """Uploads verified drafts, so that a final name never shows part of a file."""
 
-from __future__ import annotations
-
 import errno
 import posixpath
 import uuid

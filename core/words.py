@@ -1,7 +1,5 @@
 """Helpers for the wording of messages."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -3,8 +3,6 @@
 The length is hex text padded with spaces, as in `ZF0x1a4              `.
 """
 
-from __future__ import annotations
-
 import re
 
 from fixdata.core.source import Source

@@ -1,7 +1,5 @@
 """The library. Options are keyword arguments named like the command line's flags."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack

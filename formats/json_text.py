@@ -1,7 +1,5 @@
 """JSON text, and JSON Lines: one JSON value on each line."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

@@ -5,8 +5,6 @@
 Reference: numpy's lib/_format_impl.py.
 """
 
-from __future__ import annotations
-
 import re
 import warnings
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Parquet files, which begin and end with `PAR1`. parquet_batches.py reads them, with pyarrow."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from fixdata.core.source import Source

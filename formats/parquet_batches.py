@@ -1,7 +1,5 @@
 """Reads the rows of a Parquet file as Arrow batches of a bounded size."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice

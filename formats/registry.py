@@ -10,8 +10,6 @@ job's time is start-up. The module offers:
 - `survey_archive(archive)`, which does the same for a zip, if the row says `is_kind_of_zip`.
 """
 
-from __future__ import annotations
-
 import importlib
 import os
 import re

@@ -1,7 +1,5 @@
 """The layout of a file that is a series of items: runs of whole ones, with gaps between them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from fixdata.core.source import Source

@@ -5,8 +5,6 @@
 Reference: the format section of the safetensors project's README.
 """
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What a format needs to know to write the Python lines that load a file into `data`."""
 
-from __future__ import annotations
-
 from textwrap import indent
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Whether the head of a file is text."""
 
-from __future__ import annotations
-
 import codecs
 import re
 

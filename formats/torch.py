@@ -6,8 +6,6 @@ version, facts on the machine, the value, the storages' keys), then each storage
 Reference: PyTorch's torch/serialization.py and caffe2/serialize/inline_container.cc.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace

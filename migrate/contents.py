@@ -1,7 +1,5 @@
 """What an input holds: one value, and records. Each is decoded only when it is asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache

@@ -1,7 +1,5 @@
 """Joins the records of several inputs, in order."""
 
-from __future__ import annotations
-
 from itertools import chain
 
 from fixdata.migrate.columns.parts import LIST

@@ -1,7 +1,5 @@
 """What a migration is asked for."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field

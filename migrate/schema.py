@@ -1,7 +1,5 @@
 """The JSON that says what a target has no place for. docs/schema.md defines it."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager

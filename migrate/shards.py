@@ -1,7 +1,5 @@
 """Divides an output into shards of about --shard-size bytes, and names them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby

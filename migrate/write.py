@@ -1,7 +1,5 @@
 """Writes Contents to temporary files in a target format, and has each read back and compared."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Repairs an npy file: whole arrays are copied, and a flawed one gets a header that fits it."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from dataclasses import replace
 

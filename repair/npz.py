@@ -1,7 +1,5 @@
 """Rebuilds an npz archive from what is whole in it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from fixdata.core.errors import DamagedError

@@ -1,7 +1,5 @@
 """What a repair is asked for, and what it gives."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from fixdata.core.errors import DamagedError

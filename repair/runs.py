@@ -1,7 +1,5 @@
 """Repairs a file that is a series of independent items, by copying its runs of whole ones."""
 
-from __future__ import annotations
-
 from fixdata.core.report import Gap
 from fixdata.core.source import Joined
 from fixdata.formats.runs import Run, Runs

@@ -1,7 +1,5 @@
 """Chooses the repair for a Finding, and writes it in the input's own wrapping."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from importlib import import_module
 from typing import IO

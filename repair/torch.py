@@ -1,7 +1,5 @@
 """Repairs a torch checkpoint: a tensor whose storage is lost is left out and named."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterator
 from itertools import accumulate

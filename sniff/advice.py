@@ -1,7 +1,5 @@
 """Why a file does not load, and what to do next. A command always ends its sentence."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Turns a Finding into the Report that every command starts from."""
 
-from __future__ import annotations
-
 from fixdata.core.report import Report
 from fixdata.formats.layout import Layout
 from fixdata.sniff import advice, snippets

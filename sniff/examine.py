@@ -1,7 +1,5 @@
 """Decides a file's format from its content, unpacking it where needed, and has it surveyed."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from fixdata.core import compression, zf

@@ -1,7 +1,5 @@
 """Files that are given a data file's name and are something else."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """What the names in a pickle mean for whoever loads it with a stock loader."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from functools import lru_cache

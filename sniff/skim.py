@@ -1,7 +1,5 @@
 """Looks at as little of a large file as is needed to show how it begins."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from fixdata.core.on_demand import UnpackedOnDemand

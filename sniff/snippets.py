@@ -1,7 +1,5 @@
 """Python lines that load a file and leave its contents in `data`."""
 
-from __future__ import annotations
-
 import re
 
 from fixdata.core.paths import is_remote, local_path

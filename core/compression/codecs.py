@@ -1,7 +1,5 @@
 """The compression formats: how each is recognised, and its library behind one interface."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Iterable, Iterator

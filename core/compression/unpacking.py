@@ -1,7 +1,5 @@
 """Decompresses a file. A stream that is cut or broken still gives all that comes before that."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Says whether a path on the command line is a file, a folder or a glob."""
 
-from __future__ import annotations
-
 import re
 
 from fixdata.core import filesystem

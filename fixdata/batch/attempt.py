@@ -1,7 +1,5 @@
 """Runs a job and turns any exception into a report, so that one bad file never stops the rest."""
 
-from __future__ import annotations
-
 import gc
 from collections.abc import Callable, Generator
 

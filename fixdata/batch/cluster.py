@@ -1,7 +1,5 @@
 """Runs a batch on a Dask cluster, for `--scheduler`. Only names and reports are sent."""
 
-from __future__ import annotations
-
 import logging
 import os
 import pickle

@@ -4,8 +4,6 @@ Each thread passes its files to a process of its own. That process can take the 
 folder, shares no GIL or recursion limit, and can run out of memory without the worker's dying.
 """
 
-from __future__ import annotations
-
 import pickle
 import threading
 from collections.abc import Iterator

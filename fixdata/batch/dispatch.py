@@ -1,7 +1,5 @@
 """Sends tasks to workers in chunks, and puts the reports back in order, in bounded memory."""
 
-from __future__ import annotations
-
 import heapq
 import time
 from collections.abc import Generator, Iterable, Iterator

@@ -1,7 +1,5 @@
 """Makes a task of each file that the arguments name. Memory holds one listing for each depth."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Expands a glob as `glob.glob` does, but lazily, in natural order, and for URLs too."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A set of names that costs about twelve bytes for each, however long they are."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from hashlib import blake2b
 

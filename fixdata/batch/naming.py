@@ -1,7 +1,5 @@
 """Chooses the name and the format of an input's output."""
 
-from __future__ import annotations
-
 import os
 
 from fixdata.core import extensions

@@ -4,8 +4,6 @@ The inputs are listed before anything is written, so that no output becomes an i
 is replaced. The list goes to a temporary file; memory holds only hashes of names.
 """
 
-from __future__ import annotations
-
 import marshal
 import os
 from collections.abc import Iterator, Sequence

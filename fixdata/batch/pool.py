@@ -1,7 +1,5 @@
 """Runs a batch in worker processes on this machine, for `-j`."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing

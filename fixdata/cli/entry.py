@@ -1,7 +1,5 @@
 """The `fixdata` program and its four commands."""
 
-from __future__ import annotations
-
 import io
 import os
 import sys

@@ -1,7 +1,5 @@
 """Runs a command over its inputs, prints each report as it comes, and sets the exit status."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing

@@ -1,7 +1,5 @@
 """The options that several commands share, and short ways to declare an option."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Draws a bar for the files done and one for the bytes of a large file, on a terminal's stderr."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections.abc import Callable, Iterator

@@ -3,8 +3,6 @@
 These are plain lines, so they do without rich, which takes longer to import than a sniff takes.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -1,7 +1,5 @@
 """The `show` command: a file's verdict, its contents as a tree, and a picture if asked."""
 
-from __future__ import annotations
-
 import os
 from contextlib import ExitStack
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """What a report means to a calling program: a line of JSON, and the exit status."""
 
-from __future__ import annotations
-
 import json
 
 from fixdata.core.report import Report

@@ -1,7 +1,5 @@
 """Migrates one file, or merges several."""
 
-from __future__ import annotations
-
 import re
 from contextlib import ExitStack
 from dataclasses import replace

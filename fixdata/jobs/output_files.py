@@ -1,7 +1,5 @@
 """Which files belong to an output, and whether they are up to date."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Repairs one file."""
 
-from __future__ import annotations
-
 import os
 from contextlib import ExitStack
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """From flags, or the keyword arguments named like them, to checked settings."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 

@@ -3,8 +3,6 @@
 Their values come from a running program, not from a file, so they can be objects of any class.
 """
 
-from __future__ import annotations
-
 import io
 import shutil
 import sys

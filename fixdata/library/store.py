@@ -1,7 +1,5 @@
 """Saves values so that a crash cannot damage the file, and caches results that way."""
 
-from __future__ import annotations
-
 import functools
 import os
 from collections.abc import Callable

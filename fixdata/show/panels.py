@@ -1,7 +1,5 @@
 """Finds the numbers in a value that can be drawn."""
 
-from __future__ import annotations
-
 import math
 import types
 from collections import deque

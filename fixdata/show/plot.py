@@ -1,7 +1,5 @@
 """Draws a PNG: images as a grid, a matrix as a heat map, a column as a line or a histogram."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from typing import IO, Any

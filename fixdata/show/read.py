@@ -1,7 +1,5 @@
 """Asks the readers for what `show` will show. Of a large file, that is as little as possible."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import islice

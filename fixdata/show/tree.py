@@ -1,7 +1,5 @@
 """Lays a value out as a tree for the terminal, which stays short however large the value is."""
 
-from __future__ import annotations
-
 from collections import deque
 from dataclasses import dataclass
 from itertools import islice

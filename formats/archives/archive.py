@@ -1,7 +1,5 @@
 """The members of an archive, and the one loop that checks their contents."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 

@@ -1,7 +1,5 @@
 """Zip files: which of the formats that are zips one has, or else what it holds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from fixdata.core.source import Source

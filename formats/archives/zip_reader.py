@@ -5,8 +5,6 @@ behind the data, in a DESCRIPTOR. The directory comes last: a CENTRAL entry for 
 Reference: CPython's Lib/zipfile.py.
 """
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Lays out a zip archive around members whose packed bytes are copied as they are."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterable
 from dataclasses import replace

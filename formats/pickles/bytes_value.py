@@ -4,8 +4,6 @@ The value b"\xff" is `C\x01\xff` from protocol 3 on, and `S'\xff'\n` or `U\x01\x
 Below protocol 3, Python 3 writes it as text, in a call of `_codecs.encode("\xff", "latin1")`.
 """
 
-from __future__ import annotations
-
 import codecs
 import re
 from collections.abc import Iterator

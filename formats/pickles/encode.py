@@ -3,8 +3,6 @@
 The C pickler imports each name that it writes, so this extends the one written in Python.
 """
 
-from __future__ import annotations
-
 import pickle
 import struct
 from _compat_pickle import REVERSE_IMPORT_MAPPING, REVERSE_NAME_MAPPING

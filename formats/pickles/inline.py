@@ -4,8 +4,6 @@ In place of an array, joblib pickles a NumpyArrayWrapper whose state gives the s
 data follows that object's BUILD, with no opcode and no length, and then the pickle goes on.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from fixdata.core.source import Source

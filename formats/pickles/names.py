@@ -1,7 +1,5 @@
 """One spelling for globals that Python and its libraries have renamed."""
 
-from __future__ import annotations
-
 from _compat_pickle import IMPORT_MAPPING, NAME_MAPPING
 from functools import lru_cache
 

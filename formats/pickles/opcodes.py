@@ -1,7 +1,5 @@
 """Every pickle opcode: how its argument is laid out, and what it does to the stack."""
 
-from __future__ import annotations
-
 import codecs
 import struct
 from enum import IntEnum, auto

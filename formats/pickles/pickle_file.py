@@ -1,7 +1,5 @@
 """Pickle and joblib files. Protocols 0 and 1 have no magic, and text can parse as one of them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -4,8 +4,6 @@ A pickle begins with PROTO, as in `\x80\x04`, or else with the same two bytes as
 a bytes value may hold whole pickles too, and those are not to be taken for the stream's own.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 

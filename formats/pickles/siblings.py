@@ -4,8 +4,6 @@ The items of a container tend to resemble one another. So the siblings of a valu
 items beside it, are the best evidence for what it was going to be.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """A few words on what a pickle holds."""
 
-from __future__ import annotations
-
 from fixdata.core.words import counted, listed, shortened
 from fixdata.formats.pickles import names, open_containers
 from fixdata.formats.pickles.opcodes import Kind

@@ -1,7 +1,5 @@
 """Goes through a value that came from a pickle, in which parts can be shared or form cycles."""
 
-from __future__ import annotations
-
 import sys
 from abc import ABC, abstractmethod
 from collections import deque

@@ -1,7 +1,5 @@
 """Inert stand-ins for what a pickle names. Nothing is imported or called to make them."""
 
-from __future__ import annotations
-
 from typing import Any, NoReturn
 
 from fixdata.core.errors import Error

@@ -1,7 +1,5 @@
 """Looks inside walked values by replaying their opcodes, without building them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from fixdata.formats.dtypes import MOST_DIMENSIONS, ArrayLayout, Dtype, is_shape, plain_dtype

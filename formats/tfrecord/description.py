@@ -1,7 +1,5 @@
 """A TFRecord file's features in words, and as the Python lines that parse them."""
 
-from __future__ import annotations
-
 from fixdata.core.words import counted, listed
 from fixdata.formats.snippet import FileToLoad
 from fixdata.formats.tfrecord import example, features

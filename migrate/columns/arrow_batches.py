@@ -3,8 +3,6 @@
 Giving pyarrow Python values or numpy arrays instead would make it import pandas.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

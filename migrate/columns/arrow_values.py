@@ -1,7 +1,5 @@
 """Converts single values to what pyarrow takes, and back, for batches that are not uniform."""
 
-from __future__ import annotations
-
 from datetime import datetime, timedelta
 from typing import Any
 

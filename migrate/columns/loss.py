@@ -1,7 +1,5 @@
 """The one place that decides what happens to a value which a target cannot hold."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 

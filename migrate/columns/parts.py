@@ -3,8 +3,6 @@
 deque([1, 2], maxlen=5) has the header {"type": "deque", "maxlen": 5}, no keys, and children [1, 2].
 """
 
-from __future__ import annotations
-
 import types
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """A scipy sparse matrix or array as a header and its arrays."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from typing import Any

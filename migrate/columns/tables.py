@@ -4,8 +4,6 @@ Such a module has `split` and `join`, which work as those of parts.py do, and `t
 it nor its library is imported until one of its values or headers is met.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module

@@ -7,8 +7,6 @@ Each column has a `shape`, with a dimension for each list around it; a `name`, w
 get; and a `path` for messages, such as */x. A single value is a column of shape ().
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from itertools import compress, groupby

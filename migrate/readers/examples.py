@@ -1,7 +1,5 @@
 """Turns the tf.train.Example records that `migrate` wrote back into values, by their schema."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from collections.abc import Iterator

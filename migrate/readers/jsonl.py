@@ -1,7 +1,5 @@
 """Reads JSON Lines. With a schema, each line becomes the value that it was written from."""
 
-from __future__ import annotations
-
 import base64
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """An array that stays in its file, and is read only as far as it is looked at."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Reads, as a dict, any format whose Layout gives named arrays."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Reads an npy file: one array is one value, and several in a row are records."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

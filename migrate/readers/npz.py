@@ -1,7 +1,5 @@
 """Reads an npz file as a dict. A member that is no array is given as its bytes."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from fixdata.formats import npy, npz

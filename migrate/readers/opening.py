@@ -1,7 +1,5 @@
 """From an examined input to its Contents: salvaged if it is damaged, and narrowed by --select."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 from fixdata.core.commands import command

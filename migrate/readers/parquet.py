@@ -1,7 +1,5 @@
 """Reads Parquet files, whoever wrote them, a batch at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

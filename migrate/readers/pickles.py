@@ -1,7 +1,5 @@
 """Reads a pickle or joblib file: one pickle is one value, and several are records."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Gives a file's values back their first form, by the schema that `migrate` wrote with them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Finds the part of a value that a --select path such as `train/images/0:100` names."""
 
-from __future__ import annotations
-
 import re
 from collections import deque
 from itertools import islice

@@ -1,7 +1,5 @@
 """Chooses the reader for a Layout."""
 
-from __future__ import annotations
-
 from importlib import import_module
 
 from fixdata.core.errors import InputError

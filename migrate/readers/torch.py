@@ -1,7 +1,5 @@
 """Reads a torch checkpoint, with numpy arrays for its tensors."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from fixdata.core.errors import InputError

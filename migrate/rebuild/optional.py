@@ -5,8 +5,6 @@ read. Their inner parts (blocks, dtypes, offsets, zones, Arrow buffers) have no 
 Placeholders, which the recipe of the value around them interprets.
 """
 
-from __future__ import annotations
-
 import weakref
 from collections.abc import Callable, Iterable
 from functools import cache, partial

@@ -3,8 +3,6 @@
 scipy's C code trusts indices, and its constructors check only some, so all are checked here.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Mapping
 from itertools import chain

@@ -1,7 +1,5 @@
 """Recipes for the standard library's data types."""
 
-from __future__ import annotations
-
 import datetime
 import decimal
 import fractions

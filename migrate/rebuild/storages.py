@@ -1,7 +1,5 @@
 """The flat arrays that torch's tensors are views of."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

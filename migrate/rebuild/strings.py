@@ -4,8 +4,6 @@ A str becomes text if it decodes. But where one has to stay bytes, so do the oth
 in [{"id": "ab"}, {"id": "\\xff"}] both ids become bytes.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from fixdata.formats.pickles import traversal

@@ -1,7 +1,5 @@
 """Finds where two values differ, in type or in content. Every output is checked this way."""
 
-from __future__ import annotations
-
 import types
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Iterable

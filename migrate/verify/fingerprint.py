@@ -4,8 +4,6 @@ Equal digests mean equal values. Unequal ones prove nothing (a set has no fixed 
 so `compare.py` decides then.
 """
 
-from __future__ import annotations
-
 import pickle
 from functools import cache
 from typing import Any

@@ -1,7 +1,5 @@
 """Reads an output back, and compares it with what was meant to be written."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from typing import Any

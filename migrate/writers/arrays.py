@@ -1,7 +1,5 @@
 """The npy, npz and safetensors targets, which hold a value as named arrays."""
 
-from __future__ import annotations
-
 from typing import IO, Any
 
 import numpy as np

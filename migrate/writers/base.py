@@ -1,7 +1,5 @@
 """The three kinds of writer: of one value, of records one by one, and of batches of columns."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Keeps the batches of a first pass, so that writing and verifying need not make them again."""
 
-from __future__ import annotations
-
 import math
 import pickle
 import tempfile

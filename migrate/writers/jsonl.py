@@ -1,7 +1,5 @@
 """The JSON Lines target."""
 
-from __future__ import annotations
-
 import base64
 import json
 import math

@@ -1,7 +1,5 @@
 """The Parquet target."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any

@@ -1,7 +1,5 @@
 """The pickle, pickle-stream and joblib targets."""
 
-from __future__ import annotations
-
 import io
 import pickle
 from collections.abc import Iterable

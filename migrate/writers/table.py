@@ -1,7 +1,5 @@
 """Every target that `migrate` can write, as one row each."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from fixdata.core.compression import CODECS

@@ -1,7 +1,5 @@
 """The TFRecord target: a tf.train.Example for each record."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any

@@ -1,7 +1,5 @@
 """Closes a cut pickle: keeps its bytes up to the last finished item and ends what is open."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 from fixdata.core.limits import check_depth

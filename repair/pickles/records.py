@@ -4,8 +4,6 @@ A repair drops an unfinished record, as in {"run1": {...}, "run2": {...}}. It sh
 unfinished part, as the list in {"config": {...}, "losses": [...]}.
 """
 
-from __future__ import annotations
-
 from fixdata.formats.pickles.opcodes import Kind
 from fixdata.formats.pickles.open_containers import OpenValue, Role
 from fixdata.formats.pickles.siblings import CutStack, alike

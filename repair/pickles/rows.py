@@ -1,7 +1,5 @@
 """Shortens a cut array inside a pickle to its whole rows."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from fixdata.core.words import counted

@@ -1,7 +1,5 @@
 """Repairs a file of pickles: whole ones are copied, and a cut one is closed after its last item."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from fixdata.core.source import Joined

@@ -4,8 +4,6 @@ The note is JSON that describes a dtype which numpy lacks. An Int32 column becom
 [1, None, 3], with the note {"dtype": "Int32"}.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

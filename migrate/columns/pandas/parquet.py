@@ -3,8 +3,6 @@
 Arrow's own pandas metadata is for other readers: it forgets too much, and is not read here.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Takes a pandas value apart into a header and plain columns, and puts it together again."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any

@@ -4,8 +4,6 @@ The data follows the wrapper in the same file. Before joblib 0.10 it was in a si
 model.pkl_01.npy beside model.pkl.
 """
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Iterator

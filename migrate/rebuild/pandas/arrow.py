@@ -1,7 +1,5 @@
 """The Arrow arrays behind pandas' string and Arrow columns. Only flat types are rebuilt."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pyarrow as pa

@@ -1,7 +1,5 @@
 """Recipes for pandas' extension arrays, and the checks on every column's values."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

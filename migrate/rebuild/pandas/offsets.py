@@ -1,7 +1,5 @@
 """The frequencies of pandas values: date offsets, and the dtypes of periods."""
 
-from __future__ import annotations
-
 import datetime
 import re
 from typing import Any

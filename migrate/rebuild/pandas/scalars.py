@@ -1,7 +1,5 @@
 """Recipes for pandas' Timestamp, Timedelta, Period, Interval and missing values."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The time zones of pandas values, from a pickle or from their name."""
 
-from __future__ import annotations
-
 import datetime
 import re
 import zoneinfo
