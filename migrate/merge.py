@@ -4,9 +4,10 @@ from itertools import chain
 
 from fixdata.migrate.columns.parts import LIST
 from fixdata.migrate.contents import Contents, of_records
-from fixdata.migrate.options import Reading, Writing
+from fixdata.migrate.options import Reading
 from fixdata.migrate.readers.table import contents_of
 from fixdata.migrate.rebuild.context import RebuildContext
+from fixdata.migrate.writers.table import Writing
 
 
 def merged(parts: list[Contents], reading: Reading, writing: Writing) -> Contents:

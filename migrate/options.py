@@ -1,13 +1,10 @@
-"""What a migration is asked for."""
+"""The options for reading an input, and the parsers of the flags' values."""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from fixdata.core.compression import CODECS, Codec
 from fixdata.core.errors import UsageError
-from fixdata.formats import registry
-from fixdata.migrate.writers.table import TARGETS, Target
 
 Pairs = Mapping[str, str] | Iterable[str] | str
 
@@ -41,44 +38,6 @@ class Reading:
                 is_number = False
             if not is_number:
                 raise UsageError(f"--decode needs a numeric dtype such as float32, not {dtype}.")
-
-
-@dataclass(frozen=True)
-class Writing:
-    """The options that say how outputs are written."""
-
-    to: str
-    protocol: int | None = None
-    compress: str | None = None
-    shard_size: int | None = None
-    allow_lossy: bool = False
-
-    def __post_init__(self) -> None:
-        if self.to not in TARGETS:
-            raise UsageError(f"--to must be one of {', '.join(TARGETS)}; not {self.to}.")
-        if self.protocol is not None and not self.target.is_pickle:
-            raise UsageError(f"--protocol is for pickles, and {self.to} has none.")
-        if self.protocol not in (None, *range(6)):
-            raise UsageError("--protocol must be from 0 to 5.")
-        allowed = self.target.codecs
-        if self.compress is not None and self.compress not in allowed:
-            choice = f"Choose from {', '.join(allowed)}." if allowed else "It has no compression."
-            raise UsageError(f"A reader of {self.to} cannot open {self.compress}. {choice}")
-
-    @property
-    def target(self) -> Target:
-        return TARGETS[self.to]
-
-    @property
-    def wrapping(self) -> Codec | None:
-        """The codec that the whole file goes through."""
-        return None if self.target.compresses_inside else CODECS.get(self.compress or "")
-
-    @property
-    def extension(self) -> str:
-        if self.wrapping is None or registry.named(self.target.format).detects_codec:
-            return self.target.extension
-        return self.target.extension + self.wrapping.extension
 
 
 def parse_pairs(given: Pairs | None, flag: str, form: str) -> dict[str, str]:

@@ -15,10 +15,10 @@ from fixdata.migrate.columns import grouping
 from fixdata.migrate.columns.leaves import Header
 from fixdata.migrate.columns.loss import Losses
 from fixdata.migrate.contents import Contents
-from fixdata.migrate.options import Writing
 from fixdata.migrate.shards import in_shards, shard_path, value_shards
 from fixdata.migrate.verify.read_back import ReadBack
 from fixdata.migrate.writers.base import BatchWriter, RecordWriter, ValueWriter, no_records
+from fixdata.migrate.writers.table import Writing
 from fixdata.sniff.finding import Finding
 
 

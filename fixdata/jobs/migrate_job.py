@@ -22,10 +22,10 @@ from fixdata.jobs.job import (
 from fixdata.jobs.output_files import is_up_to_date, shard_files
 from fixdata.jobs.settings import Settings
 from fixdata.migrate.merge import merged
-from fixdata.migrate.options import Writing
 from fixdata.migrate.readers.opening import Opened
 from fixdata.migrate.shards import shard_path
 from fixdata.migrate.write import Written, write
+from fixdata.migrate.writers.table import Writing
 from fixdata.sniff.needs import needs_of
 from fixdata.sniff.snippets import lines_that_load, lines_with_fixdata
 

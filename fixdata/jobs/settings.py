@@ -7,14 +7,8 @@ from fixdata.core import extensions
 from fixdata.core.errors import UsageError
 from fixdata.core.limits import Limits
 from fixdata.core.output import Guard
-from fixdata.migrate.options import (
-    Pairs,
-    Reading,
-    Writing,
-    parse_pairs,
-    parse_size,
-)
-from fixdata.migrate.writers.table import TARGETS
+from fixdata.migrate.options import Pairs, Reading, parse_pairs, parse_size
+from fixdata.migrate.writers.table import TARGETS, Writing
 from fixdata.repair.result import RepairOptions
 
 

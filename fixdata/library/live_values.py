@@ -27,12 +27,13 @@ from fixdata.jobs import job
 from fixdata.jobs.settings import Settings, limits_from
 from fixdata.migrate.columns import leaves, parts, tables
 from fixdata.migrate.contents import Contents, of_value
-from fixdata.migrate.options import Reading, Writing
+from fixdata.migrate.options import Reading
 from fixdata.migrate.readers.table import contents_of
 from fixdata.migrate.rebuild.context import RebuildContext
 from fixdata.migrate.write import write, writer_for
 from fixdata.migrate.writers import pickles
 from fixdata.migrate.writers.base import RecordWriter, no_records
+from fixdata.migrate.writers.table import Writing
 from fixdata.sniff.examine import examine
 
 # The limit is for files from strangers; one's own zeros may compress as well as they like.

@@ -14,7 +14,7 @@ import numpy as np
 
 from fixdata.migrate.columns import leaves, parts, tables
 from fixdata.migrate.columns.leaves import Header
-from fixdata.migrate.rebuild.numpy.mapped import rows_of
+from fixdata.migrate.rebuild.mapped import rows_of
 
 STREAM: Header = {"type": "stream"}  # pickles that follow one another in a file
 SINGLE: Header = {"type": "single"}  # a value without records, written as one

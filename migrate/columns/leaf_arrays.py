@@ -14,8 +14,8 @@ import numpy as np
 from fixdata.migrate.columns import leaves
 from fixdata.migrate.columns.leaves import NUMBER_DTYPES, Header
 from fixdata.migrate.rebuild.context import expect
+from fixdata.migrate.rebuild.mapped import SMALL_ARRAY, converted, in_memory, stacked
 from fixdata.migrate.rebuild.numpy.arrays import SMALL_FLOATS, Array
-from fixdata.migrate.rebuild.numpy.mapped import SMALL_ARRAY, converted, in_memory, stacked
 
 Shape = tuple[int, ...]
 LENGTHS = "_lengths"

@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fixdata.core.limits import check_expansion
-from fixdata.migrate.rebuild.numpy.mapped import data_of
+from fixdata.migrate.rebuild.mapped import data_of
 from fixdata.migrate.rebuild.strings import Python2Strings
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from fixdata.formats.pickles.values import PersistentId, Placeholder
 from fixdata.migrate.columns import tables
 from fixdata.migrate.columns.batches import Batch, Loose, Members, Numbers, Sequences, Strings
 from fixdata.migrate.columns.parts import MASKED_KEYS, MISSING, key_text, masked_parts
-from fixdata.migrate.rebuild.numpy.mapped import is_fortran, pieces
+from fixdata.migrate.rebuild.mapped import is_fortran, pieces
 
 Path = list[Any]  # the innermost key first
 Pairs = Iterable[tuple[Any, Any, Any]]  # a key, and the part that each of two values has under it

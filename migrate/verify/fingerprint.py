@@ -13,7 +13,7 @@ import numpy as np
 from fixdata.core.limits import c_can_recurse
 from fixdata.formats.pickles.values import Global, Placeholder
 from fixdata.migrate.columns import tables
-from fixdata.migrate.rebuild.numpy.mapped import chunks
+from fixdata.migrate.rebuild.mapped import chunks
 from fixdata.migrate.verify.compare import parts_of_placeholder
 
 

@@ -13,8 +13,8 @@ from fixdata.migrate.columns import tree
 from fixdata.migrate.columns.leaf_arrays import Store
 from fixdata.migrate.columns.leaves import Header
 from fixdata.migrate.columns.tree_size import check_is_tree
+from fixdata.migrate.rebuild.mapped import is_fortran, write_data
 from fixdata.migrate.rebuild.numpy.arrays import SMALL_FLOATS, Array
-from fixdata.migrate.rebuild.numpy.mapped import is_fortran, write_data
 from fixdata.migrate.writers.base import ValueWriter
 
 _LONGEST_ZIP_COMMENT = 0xFFFF

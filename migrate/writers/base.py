@@ -16,8 +16,8 @@ from fixdata.migrate.columns.packing import packed
 from fixdata.migrate.columns.parts import LIST
 from fixdata.migrate.columns.tree_size import check_is_tree, in_runs
 from fixdata.migrate.contents import Contents
-from fixdata.migrate.options import Writing
 from fixdata.migrate.writers.batch_cache import BatchCache
+from fixdata.migrate.writers.table import Writing
 
 
 @dataclass

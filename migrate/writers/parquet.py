@@ -17,8 +17,8 @@ from fixdata.migrate.columns.loss import Losses
 from fixdata.migrate.columns.parts import DICT
 from fixdata.migrate.columns.tree_size import check_is_tree
 from fixdata.migrate.contents import Contents
-from fixdata.migrate.options import Writing
 from fixdata.migrate.writers.base import BatchWriter, ValueWriter, Writer
+from fixdata.migrate.writers.table import Writing
 
 _GROUP_BYTES = 1 << 23
 _FLOATS = (pa.float32(), pa.float64())

@@ -16,10 +16,10 @@ from fixdata.formats.pickles.opcodes import CODE
 from fixdata.formats.pickles.values import PersistentId
 from fixdata.migrate.columns.loss import Losses
 from fixdata.migrate.contents import Contents
-from fixdata.migrate.options import Writing
-from fixdata.migrate.rebuild.numpy.mapped import Array, chunks, is_fortran, write_data
+from fixdata.migrate.rebuild.mapped import Array, chunks, is_fortran, write_data
 from fixdata.migrate.rebuild.tensors import Tensor
 from fixdata.migrate.writers.base import RecordWriter, ValueWriter, Writer
+from fixdata.migrate.writers.table import Writing
 
 DEFAULT_PROTOCOL = 4
 

@@ -16,8 +16,8 @@ from fixdata.migrate.columns.fields import MISSING, Field
 from fixdata.migrate.columns.leaves import NUMBER_DTYPES
 from fixdata.migrate.columns.loss import Losses, Names
 from fixdata.migrate.contents import Contents
-from fixdata.migrate.options import Writing
 from fixdata.migrate.writers.base import RecordWriter
+from fixdata.migrate.writers.table import Writing
 
 # What a `_sizes` feature says of a field that is not always there.
 IS_MISSING, IS_NONE, IS_THERE = range(3)

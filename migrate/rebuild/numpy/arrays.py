@@ -13,8 +13,8 @@ from fixdata.formats.pickles import names
 from fixdata.formats.pickles.values import Global, Placeholder
 from fixdata.migrate.rebuild import context as recipes
 from fixdata.migrate.rebuild.context import KEEP, RebuildContext, expect, on_call, on_state
-from fixdata.migrate.rebuild.numpy.mapped import Array as Array
-from fixdata.migrate.rebuild.numpy.mapped import chunks
+from fixdata.migrate.rebuild.mapped import Array as Array
+from fixdata.migrate.rebuild.mapped import chunks
 
 _MATRICES = ("numpy.matrix", "numpy.matrixlib.defmatrix.matrix", "numpy.core.defmatrix.matrix")
 CLASSES: dict[str, type[Array]] = {

@@ -11,7 +11,7 @@ from helpers import same, unpickle
 
 import fixdata
 from fixdata.core.filesystem import open_source
-from fixdata.migrate.rebuild.numpy import mapped
+from fixdata.migrate.rebuild import mapped
 from fixdata.migrate.writers import arrays
 
 GRID = np.arange(600 * 500).reshape(600, 500)
