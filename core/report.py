@@ -41,6 +41,13 @@ class Report:
     skipped: str | None = None
     error: str | None = None
     error_type: str | None = None
+    expected_size: int | None = None
+    requires: list[str] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """A Report that an earlier release pickled lacks the fields that were added since."""
+        vars(self).update(vars(Report(path="")), **state)
 
     def failed(self, error: Exception) -> Report:
         return replace(self, error=str(error), error_type=type(error).__name__)

@@ -30,6 +30,7 @@ class Layout:
     cut: bool = False  # the damage comes from writing that stopped
     count: int | None = None  # of the whole items, where the format is a series of them
     lost: list[str] = field(default_factory=list)  # the names of items of which nothing is left
+    expected_size: int | None = None  # the least size that its own headers and lengths promise
     has_checksums: bool = False
     # In a damaged file, how far valid opcodes or checksums show the bytes to be right. It stays 0
     # for a format such as npy, in whose data any bytes are valid.

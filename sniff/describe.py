@@ -27,6 +27,7 @@ def describe(found: Finding, path: str, size: int, explains: bool = True) -> Rep
         load_with=snippets.lines_that_load(found, path) if explains else None,
         advice=advice.advice_on(found, path, needs) if explains or found.gaps else [],
         damage=found.gaps,
+        expected_size=layout.expected_size if found.is_fully_read else None,
         warnings=advice.warnings_on(found, path, needs),
     )
 

@@ -101,7 +101,8 @@ def note_repair(known: ReportDraft, found: Finding, repaired: Repaired) -> None:
     if not found.layout.has_checksums:
         kept += " The format has no checksum, so their values cannot be checked."
     known.update(kept=repaired.kept, partial=repaired.partial, damage=repaired.damage)
-    known.update(advice=[advice.damage_sentence(found), kept])
+    known.update(lost=repaired.lost)
+    known.update(advice=[*filter(None, [repaired.unfit]), advice.damage_sentence(found), kept])
     known.warn(*repaired.warnings)
 
 
