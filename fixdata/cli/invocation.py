@@ -89,21 +89,25 @@ class Invocation:
 
     def _print_and_exit(self, reports: Generator[Report], total: int | None, dry_run: bool) -> None:
         is_batch, failed, seen = not self.is_one_file, False, False
-        renderer = None
+        renderer = summary = None
         if not self.is_json:
             from fixdata.cli.render import Renderer
+            from fixdata.cli.summary import Summary
 
             renderer = Renderer(self._verb, dry_run)
+            summary = Summary(self._verb, dry_run) if is_batch else None
         with closing(reports), progress_bars.shown(total) as file_done:
             for report in reports:
                 failed, seen = failed or is_failure(report, self._verb), True
+                if summary:
+                    summary.add(report)
                 with file_done():
                     if renderer:
                         (renderer.line if is_batch else renderer.detail)(report)
                     elif self._verb == "sniff" or report.skipped != NOT_DATA:
                         print(as_json(report), flush=True)
-        if renderer and is_batch and seen:
-            renderer.closing_table()
+        if summary and seen:
+            summary.print()
         if not seen:
             click.echo("No files found.", err=True)
         sys.exit(int(failed or not seen))

@@ -8,7 +8,6 @@ import re
 import shutil
 import sys
 import textwrap
-from collections import Counter
 from itertools import groupby
 from typing import Any, TextIO
 
@@ -24,14 +23,6 @@ _VERDICTS = {
     "corrupt": ("damaged", "red"),
     "no-data": ("no data", "red"),
     "unchecked": ("not checked", "yellow"),
-}
-_CAUSES = {
-    "DamagedError": "damaged",
-    "InputError": "cannot be read",
-    "LimitError": "over a limit",
-    "LossError": "the target cannot hold a value",
-    "OutputError": "the output exists or cannot be written",
-    "NotMergedError": "another input failed",
 }
 _COMMAND = re.compile(r"(?<=: )(?:fixdata (?:sniff|repair|migrate) |git lfs pull$)")
 _MAP_CELLS = 36
@@ -76,7 +67,7 @@ def _kind(report: Report) -> str:
     return ", ".join(filter(None, facts))
 
 
-def _verdict(report: Report, verb: str, dry_run: bool) -> tuple[str, str]:
+def verdict_of(report: Report, verb: str, dry_run: bool) -> tuple[str, str]:
     if report.error:
         return "failed", "red"
     if verb == "sniff":
@@ -118,10 +109,9 @@ class Renderer:
         self._verb, self._dry_run = verb, dry_run
         self.out, self.err = Stream(sys.stdout), Stream(sys.stderr)
         self._width = max(20, shutil.get_terminal_size().columns - 2)
-        self._outcomes: Counter[tuple[str, str]] = Counter()
 
     def _headline(self, report: Report, console: Stream) -> str:
-        verdict, colour = _verdict(report, self._verb, self._dry_run)
+        verdict, colour = verdict_of(report, self._verb, self._dry_run)
         line = console.styled(report.path, bold=True)
         line += f": {console.styled(verdict, colour, bold=True)}"
         written = report.output or listed(report.shards, 2)
@@ -169,7 +159,6 @@ class Renderer:
 
     def line(self, report: Report) -> None:
         """One file of a batch."""
-        self._count(report)
         if self._verb != "sniff" and report.skipped and not report.warnings:
             return
         if report.error_type == "NotMergedError":
@@ -183,25 +172,3 @@ class Renderer:
             for sentence in report.advice[:2]:
                 self._sentence(self.out, sentence)
         self._notes(report)
-
-    def _count(self, report: Report) -> None:
-        verdict = _verdict(report, self._verb, self._dry_run)[0]
-        if report.error:
-            self._outcomes["failed", _CAUSES.get(report.error_type or "", "a bug in fixdata")] += 1
-        elif self._verb == "sniff":
-            self._outcomes[verdict, report.format or ""] += 1
-        elif report.skipped:
-            self._outcomes["skipped", report.skipped] += 1
-        else:
-            self._outcomes[verdict, "with items lost" if report.damage else ""] += 1
-
-    def closing_table(self) -> None:
-        order = {"skipped": 1, "failed": 2}
-        outcomes = sorted(self._outcomes.items(), key=lambda row: (order.get(row[0][0], 0), row[0]))
-        rows = [(f"{count:,}", result, why) for (result, why), count in outcomes]
-        rows.insert(0, ("files", "result", "format" if self._verb == "sniff" else "why"))
-        widths = [max(len(row[column]) for row in rows) for column in (0, 1)]
-        self.out.print()
-        for index, (count, result, why) in enumerate(rows):
-            line = f"{count:>{widths[0]}}  {result:{widths[1]}}  {why}".rstrip()
-            self.out.print(self.out.styled(line, bold=index == 0 or None))

@@ -12,7 +12,7 @@ from fixdata.core.errors import Error, InputError
 from fixdata.core.paths import local_path
 from fixdata.core.report import Report
 from fixdata.core.words import counted
-from fixdata.formats import registry
+from fixdata.jobs.bystanders import is_bystander
 from fixdata.jobs.settings import Settings
 from fixdata.repair.result import Repaired
 from fixdata.sniff import advice
@@ -36,6 +36,7 @@ class Task:
     in_folder: bool = False  # found by walking, not named
     failure: Error | None = None  # known from planning
     is_beside: bool = False  # a folder is being repaired without -o
+    warning: str = ""  # known from listing its folder
     # For another process, which has not seen the whole batch:
     protected: tuple[str, ...] = ()  # names that the task might write, and that are inputs
     existing: tuple[str, ...] | None = None  # of a task run again: those there before its first run
@@ -81,17 +82,11 @@ def examined(
     return found
 
 
-def is_bystander(task: Task, found: Finding) -> bool:
-    """Whether the file only lies in a folder of data, as a README does."""
-    if not task.in_folder or found.format.is_readable or found.is_damaged:
-        return False
-    return not registry.named(registry.suggested_format(task.path)).is_readable
-
-
 def sniff(task: Task, settings: Settings) -> Report:
     known = ReportDraft(task.path)
     with reporting(known, settings), ExitStack() as stack:
-        if is_bystander(task, examined(stack, known, settings.quick, settings.explains)):
+        found = examined(stack, known, settings.quick, settings.explains)
+        if task.in_folder and is_bystander(task.path, found):
             known.update(skipped=NOT_DATA)
     return known.report
 
@@ -111,7 +106,7 @@ def opened(stack: ExitStack, known: ReportDraft, task: Task, settings: Settings)
     from fixdata.migrate.readers.opening import open_contents
 
     found = examined(stack, known, explains=False)
-    if is_bystander(task, found):
+    if task.in_folder and is_bystander(task.path, found):
         known.update(skipped=NOT_DATA)
         return None
     known.update(advice=[])

@@ -10,6 +10,7 @@ from fixdata.core.errors import InputError, OutputError
 from fixdata.core.output import Outputs
 from fixdata.core.report import Report
 from fixdata.core.words import counted
+from fixdata.jobs.bystanders import is_bystander
 from fixdata.jobs.job import (
     INTACT,
     NOT_DATA,
@@ -17,7 +18,6 @@ from fixdata.jobs.job import (
     ReportDraft,
     Task,
     examined,
-    is_bystander,
     note_repair,
     reporting,
     sniff,
@@ -49,7 +49,7 @@ def repair(task: Task, settings: Settings) -> Report:
     known = ReportDraft(task.path)
     with reporting(known, settings), ExitStack() as stack:
         found = examined(stack, known)
-        if is_bystander(task, found):
+        if task.in_folder and is_bystander(task.path, found):
             return replace(known.report, skipped=NOT_DATA)
         if not can_repair(found):
             layout = found.layout
