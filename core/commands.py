@@ -12,8 +12,8 @@ def command(verb: str, path: str, *options: str) -> str:
     return shlex.join(["fixdata", verb, safe, *options])
 
 
-def migrate_command(path: str, extension: str, *options: str) -> str:
-    """A command that writes `NAME.new.EXTENSION` beside the file."""
+def migrate_command(path: str, extension: str, *options: str, label: str = "new") -> str:
+    """Writes `NAME.LABEL.EXTENSION` beside the file. Each command needs a label of its own."""
     folder, name = split_for_output(path)
-    output = os.path.join(folder, f"{split_name(name)[0].lstrip('-')}.new{extension}")
+    output = os.path.join(folder, f"{split_name(name)[0].lstrip('-')}.{label}{extension}")
     return command("migrate", path, "-o", output, *options)

@@ -58,6 +58,10 @@ class Layout:
         """Why the format's own loader may fail on this file, though it is intact."""
         return ()
 
+    def requirements(self) -> list[str]:
+        """What the format's own loader needs for this file, as pip writes it, pickles aside."""
+        return []
+
     def doubts(self, path: str) -> Iterable[str]:
         """Warnings about a file that seems intact, but may have damage that no check can prove."""
         return ()

@@ -19,7 +19,13 @@ from fixdata.core.words import counted
 from fixdata.formats.dtypes import StoredArray
 from fixdata.formats.layout import LARGE_FILE, Layout
 from fixdata.formats.npy_header import MAGIC, Header, HeaderError, read_header
-from fixdata.formats.runs import LONG_ZERO_RUN, ZEROS, Runs, trailing_zeros_warning
+from fixdata.formats.runs import (
+    LONG_ZERO_RUN,
+    ZEROS,
+    Runs,
+    only_blanks_from,
+    trailing_zeros_warning,
+)
 from fixdata.formats.snippet import FileToLoad
 
 if TYPE_CHECKING:
@@ -45,12 +51,16 @@ class ForNumpyLoad(Layout):
 
     def advice(self, path: str) -> Iterator[str]:
         if self.globals:
+            command = migrate_command(path, ".npz", label="plain")
             yield (
                 "It holds Python objects, so numpy.load needs allow_pickle=True, which can run "
-                f"code. For a file that does not, run: {migrate_command(path, '.npz')}"
+                f"code. To convert it to plain arrays, run: {command}"
             )
         if self.longest_header > NUMPY_MAX_HEADER:
             yield "Its header is longer than numpy.load accepts without max_header_size."
+
+    def requirements(self) -> list[str]:
+        return ["numpy"]
 
     def lines_around(self, file: FileToLoad, template: str, must_open: bool = False) -> str | None:
         """`template` has `{}` where the call to numpy.load belongs."""
@@ -96,7 +106,7 @@ class Arrays(Runs, ForNumpyLoad):
         elif warning and header:
             rows = header.layout.rows_in(self.source.zeros_start() - header.data_start)
             if rows:  # an array that is zero from its first row was most likely meant to be
-                select = migrate_command(path, ".npy", "--select", f":{rows}")
+                select = migrate_command(path, ".npy", "--select", f":{rows}", label="rows")
                 yield f"{warning} To keep the rows before them, run: {select}"
 
     def loader_snippet(self, file: FileToLoad) -> str | None:
@@ -118,6 +128,9 @@ class Arrays(Runs, ForNumpyLoad):
 def survey(source: Source) -> Arrays:
     found, position = Arrays(source=source), 0
     while position < source.size:
+        if found.count and only_blanks_from(source, position):
+            found.add(position, source.size, 0)
+            break
         try:
             header = read_header(source, position)
         except HeaderError as error:
@@ -159,15 +172,20 @@ def _objects(found: Arrays, header: Header) -> int:
     if pickles.first is not None:
         return _keep(found, header, header.data_start + pickles.first.position)
     found.flawed.append(Flawed(header, 0, pickles))
-    reason = pickles.gaps[0].reason if pickles.gaps else "the array's pickle is missing"
-    _lose(found, header.start, source.size, reason, pickles.cut or not pickles.gaps)
+    reason = pickles.gaps[0].reason if pickles.gaps else "the array's data is missing"
+    if not pickles.cut and pickles.gaps:  # its own reason counts from the pickle's start
+        reason = "the array's objects are damaged"
+    fault = header.data_start + pickles.fault_position
+    _lose(found, fault, source.size, reason, pickles.cut or not pickles.gaps)
+    found.expected_size = pickles.expected_size and header.data_start + pickles.expected_size
     return source.size
 
 
 def _numbers(found: Arrays, header: Header) -> int:
     source, layout, end = found.source, header.layout, header.data_end
     following = source.read(end, len(MAGIC))
-    if end > source.size or not MAGIC.startswith(following):
+    found.expected_size = max(end, found.expected_size or 0)
+    if end > source.size or not (MAGIC.startswith(following) or only_blanks_from(source, end)):
         return _wrong_size(found, header)
     if header.has_numpy_integers:
         found.flawed.append(Flawed(header, layout.rows))
@@ -185,8 +203,8 @@ def _wrong_size(found: Arrays, header: Header) -> int:
     rows = layout.rows_in(data_end - header.data_start)
     rows_end = header.data_start + layout.with_rows(rows).nbytes if layout.shape else header.start
     if data_end < header.data_end and end != header.data_end:
-        of_all = f"{rows:,} of its {counted(layout.rows, layout.row_noun)} are whole"
-        reason = "an array is cut short" + (f": {of_all}" if layout.shape else "")
+        of_all = f"only {rows:,} of an array's {counted(layout.rows, layout.row_noun)} are there"
+        reason = of_all if layout.shape else "an array's data is missing"
         _lose(found, rows_end if rows else header.start, end, reason, cut=True)
     elif rows > layout.rows and _are_more_rows(source, header, data_end, rows_end):
         reason = (

@@ -48,17 +48,17 @@ def read_header(source: Source, start: int) -> Header:
         raise HeaderError("bytes that are not an array")
     width = 2 if head[6:7] == b"\x01" else 4
     if len(head) < 8 + width:
-        raise HeaderError("an array's header is cut short", cut=True)
+        raise HeaderError("it stops before an array's data begins", cut=True)
     if head[6] not in (1, 2, 3):
         raise HeaderError(f"there is no npy version {head[6]}")
     length = int.from_bytes(head[8 : 8 + width], "little")
     data_start = start + 8 + width + length
     if data_start > source.size:
-        raise HeaderError("an array's header is cut short", cut=True)
+        raise HeaderError("it stops before an array's data begins", cut=True)
     check_header(length)
     raw = source.read(data_start - length, length)
     if not raw.endswith(b"\n"):
-        raise HeaderError("an array's header does not end where it says")
+        raise HeaderError("the text that describes an array has the wrong length")
     try:
         text = raw.decode("utf-8" if head[6] == 3 else "latin1")
         plain = _SHAPE.sub(lambda shape: _plain_integers(shape[0]), text, count=1)
@@ -67,9 +67,9 @@ def read_header(source: Source, start: int) -> Header:
         descr, fortran, shape = fields["descr"], fields["fortran_order"], fields["shape"]
         dtype = (isinstance(descr, str) and plain_dtype(descr)) or _structured(descr)
     except (ValueError, SyntaxError, TypeError, LookupError, RecursionError, MemoryError) as error:
-        raise HeaderError("an array's header cannot be read") from error
+        raise HeaderError("the text that describes an array is damaged") from error
     if not is_shape(shape) or type(fortran) is not bool or len(fields) != 3:
-        raise HeaderError("an array's header cannot be read")
+        raise HeaderError("the text that describes an array is damaged")
     has_numpy_integers = _NUMPY_INTEGER.search(text[text.rfind("'shape'") :]) is not None
     return Header(start, data_start, descr, ArrayLayout(dtype, shape, fortran), has_numpy_integers)
 

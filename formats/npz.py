@@ -96,12 +96,14 @@ def _add_array(found: Members, member: Member, arrays: npy.Arrays) -> None:
         return
     found.flawed.append(member)
     if arrays.count and member.cut:
-        found.gaps.append(Gap(member.end, member.end, "the zip's directory is missing"))
+        found.gaps.append(Gap(member.end, member.end, "the list of contents at its end is missing"))
         return
     reason = arrays.gaps[0].reason if arrays.gaps else "the array is missing"
-    start = member.start
+    start, missing = member.start, (arrays.expected_size or 0) - arrays.source.size
+    if missing > 0 and member.codec is None:
+        found.expected_size = max(found.expected_size or 0, found.source.size + missing)
     if arrays.flawed and arrays.state == "truncated":  # its first rows are not lost
         lost = arrays.source.size - arrays.gaps[0].start if member.codec is None else 0
         start = member.end - lost
-    found.gaps.append(Gap(start, member.end, f"in {member.name}, {reason}"))
+    found.gaps.append(Gap(start, member.end, f"in {key_of(member.name)}, {reason}"))
     found.cut &= arrays.state != "corrupt"

@@ -12,6 +12,9 @@ class Table(Unchecked):
     format: str = "parquet"
     description: str = "a Parquet table"
 
+    def requirements(self) -> list[str]:
+        return ["pyarrow"]
+
     def loader_snippet(self, file: FileToLoad) -> str:
         return f"import pyarrow.parquet\ndata = pyarrow.parquet.read_table({file.path})"
 

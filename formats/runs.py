@@ -43,12 +43,17 @@ class Runs(Layout):
             self.runs.append(Run(start, end, count))
 
 
+def only_blanks_from(source: Source, position: int) -> bool:
+    """Editors and shells add a line end to a file, and loaders never read it."""
+    return source.size - position <= 8 and source.read(position, 8).isspace()
+
+
 def trailing_zeros_warning(source: Source) -> str | None:
     """Where data comes last and has no checksum, a power cut looks like data that is zero."""
     zeros = source.size - source.zeros_start()
     if zeros < _SUSPICIOUS_ZEROS:
         return None
     return (
-        f"The last {zeros:,} bytes are zeros. If the data should not end so, "
-        "the writing was interrupted; the format has no checksum that could tell."
+        f"The last {zeros:,} bytes are zeros. If your data does not end in zeros, the writing was "
+        "interrupted. Nothing in this kind of file can tell which it is."
     )

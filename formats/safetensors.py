@@ -43,6 +43,9 @@ class Tensors(Unchecked):
     def stored_arrays(self) -> dict[str, StoredArray]:
         return self._contents[0]
 
+    def requirements(self) -> list[str]:
+        return ["safetensors"]
+
     def metadata(self) -> dict[str, str]:
         return self._contents[1]
 

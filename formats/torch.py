@@ -105,6 +105,9 @@ class Checkpoint(Layout):
         if any(storage.device != "cpu" for storage in self.storages.values()):
             yield "Its tensors are for a GPU. Without one, torch.load needs map_location='cpu'."
 
+    def requirements(self) -> list[str]:
+        return ["torch>=1.6" if self.archive else "torch"]
+
     def doubts(self, path: str) -> Iterator[str]:
         if self.archive is None and (warning := trailing_zeros_warning(self.source)):
             yield warning

@@ -44,7 +44,7 @@ def repair(arrays: npy.Arrays, options: RepairOptions, path: str = "") -> Repair
             start = flawed.header.data_start + one.damage[0].start
             damage[-1] = replace(damage[-1], start=start)
     if not parts:
-        raise nothing_to_keep("no row of an array is complete")
+        raise nothing_to_keep("no array has a whole row")
     repaired.source = Joined(parts[start] for start in sorted(parts))
     return repaired
 
@@ -57,7 +57,9 @@ def _with_whole_rows(source: Source, flawed: npy.Flawed, path: str) -> Repaired:
     name = f"The array {path}" if path else "The array"
     if new.rows < old.rows:
         repaired.partial = [path or WHOLE_VALUE]
-        repaired.warnings = [f"{name} keeps {new.rows:,} of its {counted(old.rows, old.row_noun)}."]
+        repaired.warnings = [
+            f"{name} has only {new.rows:,} of its {counted(old.rows, old.row_noun)}."
+        ]
     elif new.rows > old.rows:
         repaired.warnings = [
             f"{name} now has {counted(new.rows, new.row_noun)}: the bytes after the {old.rows:,} "
@@ -85,5 +87,5 @@ def _with_whole_objects(flawed: npy.Flawed, options: RepairOptions, path: str) -
         closed.noun,
         lost,
         [*closed.partial],
-        [*closed.warnings],
+        warnings=[*closed.warnings],
     )

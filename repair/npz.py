@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from fixdata.core.errors import DamagedError
-from fixdata.core.words import listed
 from fixdata.formats import npy, npz
 from fixdata.formats.archives.zip_writer import archive_of, new_member
 from fixdata.repair.npy import repair as repair_arrays
@@ -33,10 +32,18 @@ def repair(found: npz.Members, options: RepairOptions) -> Repaired:
         partial += one.partial
         warnings += one.warnings
         if member.cut:
-            warnings.append(f"The cut took the checksum of {key}, so its values cannot be checked.")
+            warnings.append(
+                f"The values of {key} cannot be checked: its checksum was in the part that is lost."
+            )
     if not any(member.name.endswith(npz.SUFFIX) for member in members):
-        raise nothing_to_keep("no row of an array is complete")
-    if lost:
-        warnings.append(f"Left out, because they are damaged: {listed(lost, 50)}.")
+        raise nothing_to_keep("no array has a whole row")
     members.sort(key=lambda member: member.start)
-    return Repaired(archive_of(members), len(members), "array", found.gaps, partial, warnings)
+    return Repaired(
+        archive_of(members),
+        len(members),
+        "array",
+        found.gaps,
+        partial,
+        warnings=warnings,
+        lost=lost,
+    )

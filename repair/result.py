@@ -22,10 +22,10 @@ class Repaired:
     noun: str  # what `kept` counts
     damage: list[Gap]
     partial: list[str] = field(default_factory=list)  # the paths of values that lost a part
+    warnings: list[str] = field(default_factory=list)
     lost: list[str] = field(default_factory=list)  # the paths of named things that are gone
     # A sentence on why the output cannot do the input's job, as with a model that lost a part.
     unfit: str = ""
-    warnings: list[str] = field(default_factory=list)
     fits_schema: bool = False  # a schema beside the input is true of the output too
     is_stream: bool = False  # its items are records, even if only one is left
     may_keep_more: bool = False  # --keep-partial may find something in the unfinished item

@@ -9,7 +9,7 @@ from fixdata.repair.result import Repaired, RepairOptions, nothing_to_keep
 def repair(layout: Runs, options: RepairOptions) -> Repaired:
     repaired = copy_runs(layout, options, "record")[0]
     if not repaired.kept:
-        raise nothing_to_keep("no record passes its checks")
+        raise nothing_to_keep("no record in it is whole")
     repaired.fits_schema = True
     return repaired
 

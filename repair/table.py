@@ -24,7 +24,7 @@ REPAIRS = {
 
 
 def can_repair(found: Finding) -> bool:
-    return found.layout.format in REPAIRS
+    return found.layout.format in REPAIRS and not found.layout.explanation
 
 
 def repair_file(found: Finding, options: RepairOptions) -> Repaired:

@@ -7,8 +7,18 @@ from fixdata.core import extensions
 from fixdata.core.commands import command, migrate_command
 from fixdata.core.words import counted, listed
 from fixdata.formats import registry
+from fixdata.formats.runs import LONG_ZERO_RUN
 from fixdata.sniff.finding import Finding
 from fixdata.sniff.needs import Needs
+
+# The ends of the names by which cloudpickle and dill rebuild a function from its bytecode.
+_CODE_BY_VALUE = (
+    "._make_function",
+    "._make_skel_func",
+    "._fill_function",
+    "._create_code",
+    ".CodeType",
+)
 
 
 def extension_matches(found: Finding, path: str) -> bool | None:
@@ -22,16 +32,24 @@ def damage_sentence(found: Finding) -> str:
     gap, more = found.gaps[0], len(found.gaps) - 1
     if found.conversion:
         return f"The file is damaged: {found.conversion}."
-    unit = "unpacked byte" if found.codecs else "byte"
-    others = f", and in {counted(more, 'more place')}" if more else ""
-    verdict = "cut short" if found.state == "truncated" else "damaged"
-    return f"The file is {verdict} at {unit} {gap.start:,} ({gap.reason}){others}."
+    unpacked = " of its unpacked data" if found.codecs else ""
+    if found.state == "truncated":
+        source = found.layout.source
+        zeros = source.zeros_start()
+        end = min(gap.end, zeros) if source.size - zeros >= LONG_ZERO_RUN else gap.end
+        return f"The file is cut short at byte {end:,}{unpacked}: {gap.reason}."
+    others = f" It is damaged in {counted(more, 'more place')} too." if more else ""
+    return f"The file is damaged at byte {gap.start:,}{unpacked}: {gap.reason}.{others}"
 
 
 def after_damage(found: Finding, path: str) -> str:
     """What the owner of a damaged file should do."""
-    repair = f"To get back all that is complete, run: {command('repair', path)}"
-    return found.layout.explanation or repair
+    if found.layout.explanation:
+        return found.layout.explanation
+    repair = f"get back all that is complete, run: {command('repair', path)}"
+    if found.state != "truncated":
+        return f"To {repair}"
+    return f"If it is a download or a copy, fetch it again first. Otherwise, to {repair}"
 
 
 def advice_on(found: Finding, path: str, needs: Needs) -> list[str]:
@@ -43,7 +61,8 @@ def advice_on(found: Finding, path: str, needs: Needs) -> list[str]:
         *_wrong_name(found, path),
         *_compression_causes(found, path),
         *found.layout.advice(path),
-        *_pickle_causes(found, path),
+        *_outside_data_causes(found),
+        *_version_causes(found, path, needs),
         *_import_causes(path, needs),
     ]
 
@@ -62,7 +81,7 @@ def _wrong_name(found: Finding, path: str) -> Iterator[str]:
         extension = extensions.split_name(os.path.basename(path))[1]
         yield f"{cause} To make it what its name says, run: {migrate_command(path, extension)}"
     else:
-        yield f"{cause} Use that loader; a better name would spare the next reader this."
+        yield f"{cause} Use that, and consider renaming the file."
 
 
 def _compression_causes(found: Finding, path: str) -> Iterator[str]:
@@ -74,14 +93,15 @@ def _compression_causes(found: Finding, path: str) -> Iterator[str]:
     if found.has_extra_zlib_streams:
         extension = row.extensions[0] if "zlib" in row.codecs else ".joblib"
         yield (
-            "It is several zlib streams in a row, and most loaders stop after the first. "
-            f"To join them, run: {migrate_command(path, extension, '--compress', 'zlib')}"
+            "It was compressed in several parts, and most loaders read only the first. "
+            "To join them, run: "
+            + migrate_command(path, extension, "--compress", "zlib", label="joined")
         )
 
 
-def _pickle_causes(found: Finding, path: str) -> Iterator[str]:
-    layout, is_exposed = found.layout, not found.format.loader_hides_pickles
-    if layout.has_persistent_ids and is_exposed:
+def _outside_data_causes(found: Finding) -> Iterator[str]:
+    layout = found.layout
+    if layout.has_persistent_ids and not found.format.loader_hides_pickles:
         if any(module.startswith("torch") for module, _ in layout.globals):
             yield (
                 "This is the data.pkl of a torch checkpoint, without the tensors beside it. "
@@ -90,35 +110,42 @@ def _pickle_causes(found: Finding, path: str) -> Iterator[str]:
         else:
             yield "It refers to data outside itself, which only the program that wrote it can find."
     if layout.has_buffers:
-        yield "Its arrays were saved out of band. pickle.load needs them, as its buffers argument."
-    if layout.has_str2 and is_exposed:
         yield (
-            "Python 2 wrote it, and Python 3 fails on its strings and arrays unless it is given an "
-            f"encoding. To bring it up to date, run: {migrate_command(path, '.pkl')}"
+            "The data of its arrays was saved apart from it. pickle.load needs that data too, as "
+            "its buffers argument."
         )
-    if 5 in layout.protocols:
-        yield (
-            "Protocol 5 needs Python 3.8 or later. For an older Python, run: "
-            + migrate_command(path, ".pkl", "--protocol", "4")
-        )
+
+
+def _version_causes(found: Finding, path: str, needs: Needs) -> list[str]:
+    """What ties the file to some versions or systems. One rewrite mends all of it."""
+    causes = []
+    if found.layout.has_str2 and not found.format.loader_hides_pickles:
+        causes.append("Python 2 wrote it, so Python 3 may fail on its text and arrays.")
+    if 5 in found.layout.protocols:
+        causes.append("Python before 3.8 cannot load it.")
+    if any(name.startswith("numpy._core") for name in needs.all):
+        causes.append('An old numpy fails on it with "No module named numpy._core".')
+    if old_pandas := [name for name in needs.removed if name.startswith("pandas")]:
+        causes.append(f"It needs {listed(old_pandas, 3)}, which pandas has removed.")
+    if needs.windows_paths:
+        causes.append("It holds a WindowsPath, which loads only on Windows.")
+    if not causes:
+        return []
+    rewrite = migrate_command(path, ".pkl", label="portable")
+    return [f"{' '.join(causes)} If that affects you, this writes a copy that loads: {rewrite}"]
 
 
 def _import_causes(path: str, needs: Needs) -> Iterator[str]:
-    if any(name.startswith("numpy._core") for name in needs.all):
+    if any(name.endswith(_CODE_BY_VALUE) for name in needs.all):
         yield (
-            'numpy 2 wrote it, and numpy before 1.26 fails with "No module named numpy._core". '
-            f"For a file that both load, run: {migrate_command(path, '.pkl')}"
+            "It holds the compiled code of functions or classes, so it loads only with the same "
+            "Python version that saved it."
         )
     if needs.in_script:
         yield (
-            f"It needs {listed(needs.in_script, 3)}, from the script that saved it. Define that in "
-            "the script that loads it, or say which module has it now: "
-            + migrate_command(path, ".pkl", "--rename", f"{needs.in_script[0]}=MODULE.CLASS")
-        )
-    if old_pandas := [name for name in needs.removed if name.startswith("pandas")]:
-        yield (
-            f"It needs {listed(old_pandas, 3)}, which pandas has removed. "
-            f"To bring it up to date, run: {migrate_command(path, '.pkl')}"
+            f"It needs {listed(needs.in_script, 3)}, from the script that saved it. Copy the "
+            "definition into the script that loads it. If it has moved to a module, fixdata "
+            "migrate can change the name in the file, with --rename OLD=NEW."
         )
     if old_sklearn := [name for name in needs.removed if name.startswith("sklearn")]:
         moves = sorted(
@@ -128,17 +155,12 @@ def _import_causes(path: str, needs: Needs) -> Iterator[str]:
         yield (
             f"It needs {listed(old_sklearn, 3)}, which scikit-learn has moved or removed. "
             "To rewrite the names, run this, and check the model's results: "
-            + migrate_command(path, ".joblib", *options)
-        )
-    if needs.windows_paths:
-        yield (
-            "It holds a WindowsPath, which only Windows can make. To make it a PureWindowsPath, "
-            f"which loads anywhere, run: {migrate_command(path, '.pkl')}"
+            + migrate_command(path, ".joblib", *options, label="renamed")
         )
     if others := needs.unknown + needs.not_installed:
         yield (
-            f"A stock loader will import and call {listed(others, 3)}, so it needs that code and "
-            "your trust in the file. fixdata.load needs neither, and gives a Placeholder for each."
+            f"Loading it in the usual way imports and runs {listed(others, 3)}, so you need that "
+            "code, and must trust the file. fixdata.load gives the data without either."
         )
 
 
@@ -158,6 +180,6 @@ def warnings_on(found: Finding, path: str, needs: Needs) -> list[str]:
         )
     if found.layout.search_abandoned:
         warnings.append(
-            "The search for items after the damage was given up: too many false starts."
+            "There may be more items after the damage: the search for them took too long."
         )
     return [*warnings, *found.layout.doubts(path)] if found.state == "intact" else warnings

@@ -5,6 +5,7 @@ from fixdata.formats.layout import Layout
 from fixdata.sniff import advice, snippets
 from fixdata.sniff.finding import Finding
 from fixdata.sniff.needs import needs_of
+from fixdata.sniff.requires import requires
 
 _ONLY_IN_PYTHON_3 = ("_codecs.encode", "builtins.", "numpy._core.")
 
@@ -26,6 +27,7 @@ def describe(found: Finding, path: str, size: int, explains: bool = True) -> Rep
         extension_matches=advice.extension_matches(found, path),
         load_with=snippets.lines_that_load(found, path) if explains else None,
         advice=advice.advice_on(found, path, needs) if explains or found.gaps else [],
+        requires=requires(found),
         damage=found.gaps,
         expected_size=layout.expected_size if found.is_fully_read else None,
         warnings=advice.warnings_on(found, path, needs),

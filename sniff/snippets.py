@@ -23,7 +23,8 @@ def lines_that_load(found: Finding, path: str) -> str | None:
         stock = None
     elif stock := _loader_snippet(found, "path"):
         stock = f"import fsspec\npath = fsspec.open_local({'simplecache::' + path!r})\n{stock}"
-    return stock or (lines_with_fixdata(path, found.is_damaged) if row.is_readable else None)
+    can_read = row.is_readable and not layout.explanation
+    return stock or (lines_with_fixdata(path, found.is_damaged) if can_read else None)
 
 
 def _loader_snippet(found: Finding, path_source: str) -> str | None:

@@ -8,6 +8,7 @@ import re
 import shutil
 import sys
 import textwrap
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, TextIO
 
@@ -25,6 +26,7 @@ _VERDICTS = {
     "unchecked": ("not checked", "yellow"),
 }
 _COMMAND = re.compile(r"(?<=: )(?:fixdata (?:sniff|repair|migrate) |git lfs pull$)")
+_GOES_WITHOUT_SAYING = ("python>=3.0", "python>=3.4")
 _MAP_CELLS = 36
 _MOST_GAPS = 5
 
@@ -80,19 +82,27 @@ def verdict_of(report: Report, verb: str, dry_run: bool) -> tuple[str, str]:
             "intact, nothing to repair" if report.skipped == "intact" else report.skipped
         ), "green"
     done = "repaired" if verb == "repair" and report.damage else "converted"
-    return (f"would be {done}" if dry_run else done), "green"
+    done += " in part" if report.lost else ""
+    return (f"would be {done}" if dry_run else done), "yellow" if report.lost else "green"
 
 
 def damage_map(report: Report, console: Stream) -> str | None:
+    """A bar that stands for the whole file as it should be, with `x` for what is lost."""
     size = max([0 if report.compression else report.size or 0, *(gap.end for gap in report.damage)])
     is_cut = report.state == "truncated"
-    lost = sum(gap.end - gap.start for gap in report.damage)
+    spans = [(gap.start, gap.end) for gap in report.damage]
+    is_short = bool(report.damage) and (report.expected_size or 0) > size
+    if is_short:
+        if is_cut and report.kept is None:
+            spans = []  # until it is repaired, the unfinished item may still have whole rows
+        spans.append((size, size := report.expected_size or 0))
+    lost = sum(end - start for start, end in spans)
     # In a compressed file the size is known only if the loss runs to its end.
     if not size or not (is_cut or (lost and not report.compression)):
         return None
     cells = {_MAP_CELLS - 1} if is_cut else set()
-    for gap in report.damage:
-        cells.update(range(gap.start * _MAP_CELLS // size, -(-gap.end * _MAP_CELLS // size)))
+    for start, end in spans:
+        cells.update(range(start * _MAP_CELLS // size, -(-end * _MAP_CELLS // size)))
     runs = groupby(cell in cells for cell in range(_MAP_CELLS))
     bar = "".join(
         console.styled("x" * len([*run]), "red", bold=True)
@@ -100,8 +110,23 @@ def damage_map(report: Report, console: Stream) -> str | None:
         else console.styled("=" * len([*run]), "green")
         for is_lost, run in runs
     )
-    amounts = [f"{_size(lost)} lost"] * bool(lost) + ["the end is missing"] * is_cut
-    return f"[{bar}] {', '.join(amounts)}"
+    if not is_cut:
+        return f"[{bar}] {_size(lost)} of {_size(size)} lost"
+    if is_short:
+        return f"[{bar}] at least {_size(lost)} of {_size(size)} lost"
+    return f"[{bar}] the end is lost; nothing shows how much"
+
+
+def _losses(report: Report) -> Iterator[str]:
+    def named(paths: list[str]) -> str:
+        return listed([f"item {path}" if path.isdecimal() else path for path in paths], 5)
+
+    if report.lost:
+        yield f"Lost: {named(report.lost)}."
+    if parts := [path for path in report.partial if path != "/"]:
+        yield f"Kept only in part: {named(parts)}."
+    if "/" in report.partial and parts and report.state == "truncated":
+        yield "Anything that was saved after that is lost too."
 
 
 class Renderer:
@@ -147,11 +172,14 @@ class Renderer:
         for sentence in report.advice:
             if sentence != report.error:
                 self._sentence(console, sentence)
-        if report.partial:
-            places = ["the whole value" if path == "/" else path for path in report.partial]
-            self._sentence(console, f"Closed early: {listed(places, 5)}")
+        for sentence in _losses(report):
+            self._sentence(console, sentence)
         self._notes(report)
         is_next_step = self._verb != "sniff" or not report.damage
+        versions = [need for need in report.requires if re.search("[<=>]", need)]
+        versions = [need for need in versions if need not in _GOES_WITHOUT_SAYING]
+        if versions and self._verb == "sniff" and not report.damage:
+            self._sentence(console, f"Versions needed: {', '.join(versions)}")
         if report.load_with and is_next_step and not report.error:
             console.print("  To load it:")
             for line in report.load_with.split("\n"):

@@ -92,9 +92,13 @@ def sniff(task: Task, settings: Settings) -> Report:
 
 
 def note_repair(known: ReportDraft, found: Finding, repaired: Repaired) -> None:
-    kept = f"Kept {counted(repaired.kept, f'complete {repaired.noun}')}."
-    if not found.layout.has_checksums:
-        kept += " The format has no checksum, so their values cannot be checked."
+    if found.layout.has_checksums:
+        kept = f"Kept {counted(repaired.kept, repaired.noun)}."
+    else:
+        kept = (
+            f"Kept {counted(repaired.kept, f'complete {repaired.noun}')}. "
+            "This kind of file has no checksum, so their values cannot be checked."
+        )
     known.update(kept=repaired.kept, partial=repaired.partial, damage=repaired.damage)
     known.update(lost=repaired.lost)
     known.update(advice=[*filter(None, [repaired.unfit]), advice.damage_sentence(found), kept])

@@ -57,6 +57,7 @@ def _read(found: Finding, known: ReportDraft, select: str, records: int, is_part
     contents, total = opened.contents, opened.contents.count or known.report.records
     if repaired := opened.repaired:
         known.update(kept=repaired.kept, partial=repaired.partial, damage=repaired.damage)
+        known.update(lost=repaired.lost)
         known.warn(*repaired.warnings)
         total = repaired.kept
     # Records that gather into an array or a table are shown as that, if they are few.

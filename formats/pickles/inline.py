@@ -27,7 +27,9 @@ class InlineArray:
 
 class TornArrayError(FaultError):
     def __init__(self, array: InlineArray) -> None:
-        super().__init__("an array is cut short", True)
+        inner = array.objects.fault if array.objects else None
+        end = inner.promised_end if inner else array.start + array.layout.nbytes
+        super().__init__("an array is cut short", True, end)
         self.array = array
 
 

@@ -9,6 +9,7 @@ from fixdata.core.source import WINDOW, Source
 from fixdata.formats import registry
 from fixdata.formats.layout import HEAD, Layout
 from fixdata.formats.pickles import bytes_value, stream, summary
+from fixdata.formats.pickles.inline import ALIGNMENT_KEY
 from fixdata.formats.pickles.opcodes import Kind
 from fixdata.formats.pickles.view import View
 from fixdata.formats.snippet import FileToLoad
@@ -38,6 +39,12 @@ class PickleFile(Layout):
             return f"bytes that hold a pickle: {summary.of_pickles(self.inner)}"
         return summary.of_pickles(self.outer)
 
+    def requirements(self) -> list[str]:
+        at = self.source.find(b"NumpyArrayWrapper", 0) if self.outer.has_joblib_arrays else -1
+        if at >= 0 and ALIGNMENT_KEY.encode() in self.source.read(at, _PROBE):
+            return ["joblib>=1.2"]
+        return ["joblib"] if self.format == _JOBLIB else []
+
     def is_one_array(self) -> bool:
         walk = self.outer.first
         array = View(walk).array(walk.stack[0]) if walk else None
@@ -46,10 +53,10 @@ class PickleFile(Layout):
     def advice(self, path: str) -> Iterator[str]:
         if self.outer.count > 1:
             is_shared = self.outer.shared_memo
-            how = "one Unpickler must read them all" if is_shared else "each load reads one"
+            how = "one Unpickler must load them all" if is_shared else "pickle.load gives the first"
             yield f"The file holds {self.count:,} pickles in a row, and {how}."
         if self.inner:
-            yield "Its value is bytes that hold another pickle, so it takes two loads."
+            yield "The data was pickled twice, so it must be unpickled twice."
 
     def loader_snippet(self, file: FileToLoad) -> str | None:
         outer, inner = self.outer, self.inner
@@ -84,7 +91,7 @@ class PickleFile(Layout):
         return f"import joblib\ndata = joblib.load({file.path})"
 
 
-def survey(source: Source) -> PickleFile | None:
+def survey(source: Source) -> Layout | None:
     head = source.read(0, HEAD)
     if re.match(rb"\x80[\x02-\x05]", head):
         found = stream.survey(source)
@@ -119,13 +126,17 @@ def _is_old_pickle(found: stream.Pickles, head: bytes) -> bool:
     return not (found.gaps or reads_as_words or kind in (Kind.TEXT, Kind.GLOBAL, Kind.EXTERNAL))
 
 
-def search(source: Source) -> PickleFile | None:
+def search(source: Source) -> Layout | None:
     runs = stream.survey(source.slice(0, WINDOW)).runs
     convinces = any(run.count >= _CONVINCING_PICKLES for run in runs)
     return _file_of(stream.survey(source)) if convinces else None
 
 
-def _file_of(pickles: stream.Pickles) -> PickleFile:
+def _file_of(pickles: stream.Pickles) -> Layout:
+    if pickles.is_shelf:
+        from fixdata.formats.pickles import shelf
+
+        return shelf.survey(pickles.source)
     only = (pickles.first or pickles.first_broken) if pickles.count < 2 else None
     value = bytes_value.sole_value(only) if only else None
     inner, gaps = value.pickles() if value else None, list(pickles.gaps)
@@ -141,6 +152,7 @@ def _file_of(pickles: stream.Pickles) -> PickleFile:
         format=_JOBLIB if pickles.has_joblib_arrays else pickles.format,
         gaps=gaps,
         count=pickles.count,
+        expected_size=pickles.expected_size,
         confirmed_end=pickles.fault_position,
         search_abandoned=pickles.search_abandoned,
         outer=pickles,

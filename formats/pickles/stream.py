@@ -14,10 +14,11 @@ from fixdata.formats.pickles.memo import Memo
 from fixdata.formats.pickles.opcodes import Kind
 from fixdata.formats.pickles.search import Search
 from fixdata.formats.pickles.walk import Walk
-from fixdata.formats.runs import LONG_ZERO_RUN, ZEROS, Runs
+from fixdata.formats.runs import LONG_ZERO_RUN, ZEROS, Runs, only_blanks_from
 
 # Once this many later pickles have referred to their own memo without a fault, they share none.
 _SELF_CONTAINED_PICKLES = 8
+SHELF_BLOCK = 512
 
 
 @dataclass(kw_only=True)
@@ -37,6 +38,7 @@ class Pickles(Runs):
     # Where the walk of the first damaged pickle stopped, and after how many opcodes.
     fault_position: int = 0
     steps_before_fault: int = 0
+    is_shelf: bool = False  # see shelf.py; the survey stopped once that showed
 
     @property
     def has_joblib_arrays(self) -> bool:
@@ -59,6 +61,17 @@ def survey(source: Source, start: int = 0, most: int | None = None, resume: bool
 
 def one_pickle(source: Source, start: int = 0) -> Pickles:
     return survey(source, start, most=1, resume=False)
+
+
+def _is_shelf_padding(found: Pickles) -> bool:
+    """Whether the gap is only what fills a block of a shelf. A hole would be a block or more."""
+    gap, source = found.gaps[0], found.source
+    if not found.count or gap.end == source.size or gap.end % SHELF_BLOCK:
+        return False
+    padding = gap.end - source.slice(0, gap.end).zeros_start()
+    are_aligned = all(start % SHELF_BLOCK == 0 for start in found.starts)
+    # With more before the zeros, it is the end of a longer value that was overwritten.
+    return are_aligned and 0 < padding < SHELF_BLOCK and source.read(gap.start, 1) != b"\x80"
 
 
 def _is_noise_among_numbers(broken: Walk) -> bool:
@@ -95,11 +108,14 @@ class _Survey:
             if walk.fault is None:
                 self._keep(walk)
                 position = walk.position
-            elif found.first is not None and self._only_blanks_from(position):
-                found.add(position, size, 0)  # editors add a line end; loaders never read it
+            elif found.first is not None and only_blanks_from(self._source, position):
+                found.add(position, size, 0)
                 break
             else:
                 position = self._skip_damage(walk, walk.fault)
+                if len(found.gaps) == 1 and _is_shelf_padding(found):
+                    found.is_shelf = True
+                    break
         found.globals = {(known.module, known.name) for known in self._context.names}
         found.protocols = [found.protocol]
         return found
@@ -133,9 +149,6 @@ class _Survey:
         found.add(walk.start, walk.position)
         found.starts.append(walk.start)
 
-    def _only_blanks_from(self, position: int) -> bool:
-        return self._source.size - position <= 8 and self._source.read(position, 8).isspace()
-
     def _skip_damage(self, broken: Walk, fault: FaultError) -> int:
         found, size = self._found, self._source.size
         if not found.gaps:
@@ -164,9 +177,13 @@ class _Survey:
         if at_zeros and self._zeros < size:
             reason = f"the file ends in {ZEROS} from byte {self._zeros:,}"
         elif fault.cut and resumed is not None:
-            reason = "a pickle is torn, and others follow it"
+            reason = "one pickle is unfinished, and others were written after it"
+        elif fault.cut:
+            reason = "it stops in the middle of the data"
         else:
-            reason = fault.reason if fault.cut else f"{fault.reason} at byte {broken.position:,}"
+            reason = f"byte {broken.position:,} does not fit with the data before it"
+        if found.cut and is_cut and fault.promised_end > size:
+            found.expected_size = fault.promised_end
         end = size if resumed is None else resumed
         found.gaps.append(Gap(broken.start, end, reason))
         return end

@@ -113,9 +113,11 @@ class View:
         # The state is (version, byte order, subarray, names, fields, size, alignment, flags).
         fields = self.items(state, 9)
         known = plain_dtype(str(self.atom(arguments[0])))
+        size = self.atom(fields[5]) if len(fields) > 5 else None
+        if arguments[0].kind == Kind.GLOBAL and type(size) is int and size >= 0:
+            known = Dtype(self.name(arguments[0]).rpartition(".")[2], size)  # such as bfloat16
         if known is None or len(fields) < 6:
             return known
-        size = self.atom(fields[5])
         flags = self.atom(fields[7]) if len(fields) > 7 else 0
         return Dtype(
             "structured" if fields[3].kind == Kind.TUPLE else known.name,

@@ -181,6 +181,7 @@ class Walk:
         try:
             self._loop(first_items_only)
         except FaultError as fault:
+            fault.promised_end = max(fault.promised_end, self._frame_end)
             self.fault = fault.with_traceback(None)
         return self
 
@@ -241,7 +242,7 @@ class Walk:
             if at < self._frame_end < end:
                 raise FaultError("a value runs over the end of its frame")
             if end > limit:
-                raise FaultError("a value is cut short", True)
+                raise FaultError("a value is cut short", True, end)
             if PROTOCOLS[code] > self.protocol and not self.declares_protocol:
                 self.protocol = PROTOCOLS[code]
 

@@ -56,6 +56,9 @@ class Records(Runs):
     def summary(self, is_fully_read: bool) -> str:
         return description.summary(self._sample, self.count if is_fully_read else None)
 
+    def requirements(self) -> list[str]:
+        return ["tensorflow"]
+
     def loader_snippet(self, file: FileToLoad) -> str | None:
         return description.lines_for(file, self._sample, self.count)
 
@@ -87,6 +90,8 @@ def survey(source: Source) -> Records:
         reason, is_cut = _cause(source, end, length, position)
         found.gaps.append(Gap(end, position, reason))
         found.cut = is_cut
+        if is_cut and length != BAD_HEADER:
+            found.expected_size = end + length + OVERHEAD
     found.search_abandoned = searcher.effort < 0
     found.confirmed_end = found.gaps[0].start + HEADER if found.gaps else size
     return found
@@ -98,15 +103,15 @@ def _cause(source: Source, start: int, length: int, resumed: int) -> tuple[str, 
     if resumed == source.size:
         zeros = source.zeros_start()
         if end > source.size and source.size - zeros < OVERHEAD:
-            return "the last record is cut short", True
+            return "the last record is unfinished", True
         if zeros < end:
             return f"the file ends in {ZEROS} from byte {max(zeros, start):,}", True
     if length == BAD_HEADER:
         is_zeros = not source.read(start, HEADER).strip(b"\0")
-        return ZEROS if is_zeros else "a record's length fails its CRC", False
+        return ZEROS if is_zeros else "the start of a record is damaged", False
     if resumed < min(end, source.size):
-        return "a record is torn, and others follow it", False
-    return "a record's data fails its CRC", False
+        return "one record is unfinished, and others were written after it", False
+    return "a record does not match its checksum", False
 
 
 class _Search:

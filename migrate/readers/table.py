@@ -27,7 +27,7 @@ def contents_of(
 ) -> Contents:
     """`stored` is the schema beside the file. Text does not show its format, so that is given."""
     name = text_format or layout.format
-    if name not in READERS:
+    if name not in READERS or (layout.explanation and not text_format):
         raise InputError(layout.explanation or f"fixdata does not read {name} files.")
     stored = stored if stored and stored.get("format") == name else None
     contents: Contents = import_module(READERS[name]).read(layout, stored, context)

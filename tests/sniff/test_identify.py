@@ -284,10 +284,10 @@ CAUSES = {
         b"\x80\x02csklearn.svm.classes\nSVC\n)\x81.",
         fixdata.Placeholder,
     ),
-    "__main__.Vocabulary=": (b"\x80\x02c__main__\nVocabulary\n)\x81.", fixdata.Placeholder),
+    "--rename": (b"\x80\x02c__main__\nVocabulary\n)\x81.", fixdata.Placeholder),
     "WindowsPath": (b"\x80\x02cpathlib\nWindowsPath\nX\x04\x00\x00\x00runs\x85R.", PureWindowsPath),
     "3 pickles": (pickle.dumps(1) * 3, list),
-    "two loads": (pickle.dumps(pickle.dumps([1])), list),
+    "unpickled twice": (pickle.dumps(pickle.dumps([1])), list),
     "lab.Thing": (b"\x80\x02clab\nThing\n)\x81.", fixdata.Placeholder),
 }
 
@@ -302,7 +302,7 @@ def test_cause_is_named(words, sniff):
 
 def test_out_of_band_buffers(sniff):
     report = sniff(pickle.dumps(TABLE, 5, buffer_callback=[].append))
-    assert "out of band" in said(report) and report.load_with is None
+    assert "buffers argument" in said(report) and report.load_with is None
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import numpy as np
 
 from fixdata.formats.dtypes import is_shape
 from fixdata.formats.pickles import names
-from fixdata.formats.pickles.values import Global, Placeholder
+from fixdata.formats.pickles.values import Global, Placeholder, Str2
 from fixdata.migrate.rebuild import context as recipes
 from fixdata.migrate.rebuild.context import KEEP, RebuildContext, expect, on_call, on_state
 from fixdata.migrate.rebuild.mapped import Array as Array
@@ -52,7 +52,9 @@ def _dtype(context: RebuildContext, target: Placeholder, state: Any) -> Any:
     if isinstance(code, Global) and code.qualname in SMALL_FLOATS:
         return dtype_named(code.qualname)
     if field_names is not None:
-        return _structured(context, code, field_names, fields, size, rest[1] if rest[1:] else 0)
+        return _structured(
+            context, code, order, field_names, fields, size, rest[1] if rest[1:] else 0
+        )
     if subarray is not None:
         expect(isinstance(subarray[0], np.dtype), "its element is not a dtype")
         return np.dtype((subarray[0], subarray[1]))
@@ -71,22 +73,41 @@ def _dtype(context: RebuildContext, target: Placeholder, state: Any) -> Any:
 
 
 def _structured(
-    context: RebuildContext, code: Any, field_names: Any, fields: Any, size: Any, flags: int
+    context: RebuildContext,
+    code: Any,
+    order: str,
+    field_names: Any,
+    fields: Any,
+    size: Any,
+    flags: int,
 ) -> Any:
     entries = [fields[name] for name in field_names]
     if not all(isinstance(entry[0], np.dtype) for entry in entries):
+        return KEEP
+    titles = [entry[2] if entry[2:] else None for entry in entries]  # which may be any object
+    if not all(isinstance(title, str | bytes | int | float | None) for title in titles):
         return KEEP
     context.spend(64 * len(entries))
     spec: Any = {
         "names": [context.text(name) for name in field_names],
         "formats": [entry[0] for entry in entries],
         "offsets": [entry[1] for entry in entries],
-        "titles": [context.text(entry[2]) if entry[2:] else None for entry in entries],
-        "itemsize": size,
+        "titles": [context.text(title) if type(title) is Str2 else title for title in titles],
     }
+    if not isinstance(code, Global) and not context.text(code).startswith("V"):
+        return _union(context.text(code), order, np.dtype(spec))
+    spec["itemsize"] = size
     # numpy itself refuses fields that overlap an object's pointer.
     made = np.dtype(spec, align=bool(flags & 0x80))
     return np.dtype((np.record, made)) if code == Global("numpy", "record") else made
+
+
+def _union(code: str, order: str, fields: np.dtype[Any]) -> Any:
+    """A plain dtype whose bytes can also be read as fields, as in `np.dtype(("i4", "i2,i2"))`."""
+    if fields.hasobject or not re.fullmatch(r"[biufcS]\d{1,10}", code):
+        return KEEP
+    base = np.dtype(order + code)
+    return np.dtype((base, fields)) if base.itemsize == fields.itemsize else KEEP
 
 
 @on_call(names.STRING_DTYPE)

@@ -56,6 +56,8 @@ def _checked(context: RebuildContext, array: Array, subclass: Any) -> Array:
 def _inline(context: RebuildContext, target: Placeholder, state: Any) -> Any:
     decoder, fields = context.decoder, context.fields(state)
     dtype, shape, start = fields["dtype"], fields["shape"], decoder.position
+    if isinstance(dtype, Placeholder):
+        raise InputError("An array has a dtype that fixdata does not support. Use joblib.load.")
     expect(isinstance(dtype, np.dtype) and is_shape(shape), "its dtype or shape is unknown")
     if dtype.hasobject:
         inner = decoder.beside(decoder.source)
