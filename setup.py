@@ -1,9 +1,11 @@
 """pyproject.toml describes the build. This adds the two steps that it cannot express."""
 
 import compileall
+import os
 import shutil
 from pathlib import Path
 
+from Cython.Build import cythonize
 from setuptools import setup
 from setuptools.command.build_ext import build_ext
 from setuptools.command.build_py import build_py
@@ -33,8 +35,11 @@ class BuildWithDeclarations(build_ext):
             copy = Path(self.build_temp, "fixdata", declarations)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(declarations, copy)
+        # The C compiler can run on every core, but Cython is not safe in threads, so it goes first.
         for extension in self.extensions:
-            extension.include_dirs.append(self.build_temp)
+            folders = [*extension.include_dirs, self.build_temp]
+            extension.sources = cythonize(extension, include_path=folders)[0].sources
+        self.parallel = self.parallel or os.cpu_count()
         super().run()
 
 
