@@ -96,15 +96,25 @@ def _inside(packed: Source, codec: Codec, codecs_left: int, quick: bool) -> Find
     is_head_only = unpacked.source.size >= WINDOW
     found = _identified(unpacked.source, codecs_left - 1, quick or is_head_only)
     is_known = found.format.is_readable or bool(found.format.module)
-    if is_head_only and is_known and not quick:
+    is_text_in_two_codecs = found.is_text and bool(found.codecs)
+    if is_head_only and (is_known or is_text_in_two_codecs) and not quick:
         unpacked, is_head_only = compression.unpack(packed, codec), False
         found = _identified(unpacked.source, codecs_left - 1, quick)
+    elif is_head_only and found.is_text and not quick:
+        from fixdata.core.on_demand import UnpackedAtFirstUse
+
+        # Text is read if its name suggests a format, and the reader must then have all of it.
+        found.layout.source = UnpackedAtFirstUse(packed, codec)
     if codec.weak_magic and not is_known and unpacked.state != "intact" and not is_head_only:
         return None  # it only happens to start like a compressed stream
     if not found.codecs:
         found.layout.note_codec(codec)
-    has_extra = codec.name == "zlib" and unpacked.streams > 1
-    found = replace(found, codecs=(codec, *found.codecs), has_extra_zlib_streams=has_extra)
+    found = replace(
+        found,
+        codecs=(codec, *found.codecs),
+        has_extra_zlib_streams=codec.name == "zlib" and unpacked.streams > 1,
+        has_unusual_compression=not unpacked.suits_stock_loaders,
+    )
     if not is_head_only:
         return _with_stream_damage(found, unpacked, packed)
     is_zeros = found.layout.format == lookalikes.ZEROS  # as far as was unpacked
@@ -112,10 +122,8 @@ def _inside(packed: Source, codec: Codec, codecs_left: int, quick: bool) -> Find
 
 
 def _with_stream_damage(found: Finding, unpacked: compression.Unpacked, packed: Source) -> Finding:
-    size, state, reason = unpacked.source.size, unpacked.state, unpacked.reason
-    if state == "intact" and unpacked.packed_end < packed.zeros_start():
-        state, reason = "corrupt", "other bytes follow the compressed stream"
-    if state == "intact":
+    size, state, reason = unpacked.source.size, unpacked.state, unpacked.fault_in(packed)
+    if not reason:
         return found
     gaps, layout = list(found.gaps), found.layout
     if gaps and found.state == "truncated":

@@ -23,6 +23,7 @@ class Finding:
     codecs: tuple[Codec, ...] = ()  # the outermost first
     is_zf: bool = False  # see core/zf.py
     has_extra_zlib_streams: bool = False
+    has_unusual_compression: bool = False  # it is sound, but the stock loaders cannot unpack it
     conversion: str = ""  # what a text-mode copy did to the file
     unpacking_fault: str = ""  # why some of the unpacked bytes are wrong, nobody knows which
 
@@ -33,6 +34,10 @@ class Finding:
     @property
     def format(self) -> registry.Format:
         return registry.named(self.layout.format)
+
+    @property
+    def is_text(self) -> bool:
+        return self.format.is_text or self.layout.format == registry.TEXT
 
     @property
     def is_damaged(self) -> bool:

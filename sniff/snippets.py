@@ -29,7 +29,7 @@ def lines_that_load(found: Finding, path: str) -> str | None:
 
 def _loader_snippet(found: Finding, path_source: str) -> str | None:
     is_safe = needs_of(found.layout.globals).suit_a_stock_loader
-    if not is_safe or found.is_damaged or len(found.codecs) > 1:
+    if not is_safe or found.is_damaged or len(found.codecs) > 1 or found.has_unusual_compression:
         return None
     codec = found.codecs[0] if found.codecs else None
     file = FileToLoad(

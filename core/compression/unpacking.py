@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
-from fixdata.core.compression.codecs import DEFLATE, Codec
+from fixdata.core.compression.codecs import DEFLATE, Codec, skippable_length
 from fixdata.core.limits import check_expansion
 from fixdata.core.source import WINDOW, Source, spool
 
@@ -22,6 +22,13 @@ class Unpacked(NamedTuple):
     reason: str
     packed_end: int  # where the last whole stream ends in the compressed bytes
     streams: int  # how many follow one another, as after `cat a.gz b.gz`
+    suits_stock_loaders: bool = True
+
+    def fault_in(self, packed: Source) -> str:
+        """What is wrong with the file that this came from, if anything."""
+        if self.state == "intact" and self.packed_end < packed.zeros_start():
+            return "other bytes follow the compressed stream"
+        return self.reason
 
 
 def unpack(packed: Source, codec: Codec, most: int = sys.maxsize) -> Unpacked:
@@ -36,14 +43,17 @@ def unpack(packed: Source, codec: Codec, most: int = sys.maxsize) -> Unpacked:
         state = "corrupt" if runs[0].state == "corrupt" else "restarted"
         reason = f"the {codec.name} stream is torn, and another follows it"
         return Unpacked(source, state, reason, packed.size, run.streams + 2)
-    return Unpacked(source, run.state, run.reason, run.packed_end, run.streams)
+    return Unpacked(source, run.state, run.reason, run.packed_end, run.streams, run.is_usual)
 
 
 def _find_restart(packed: Source, codec: Codec, broken: int) -> int | None:
     """Finds a whole stream that was appended after the one at `broken`, and ends the file."""
     budget, zeros = 4 * packed.size + WINDOW, packed.zeros_start()
+    first_byte = packed.read(0, 1)
     for window in range(broken + 1, zeros, WINDOW) if codec is not DEFLATE else ():
         for match in re.finditer(codec.magic, packed.read(window, WINDOW + 16)):
+            if codec.weak_magic and match[0][:1] != first_byte:
+                continue  # one writer keeps to one window size, and the others match by chance
             start = window + match.start()
             trial = _Unpacking(packed.slice(start, packed.size), codec, sys.maxsize, is_trial=True)
             budget -= 64 + sum(1 for _ in trial.chunks()) * _INPUT_STEP
@@ -52,6 +62,10 @@ def _find_restart(packed: Source, codec: Codec, broken: int) -> int | None:
             if budget < 0:
                 return None
     return None
+
+
+def _leading_zeros(data: bytes) -> int:
+    return len(data) - len(data.lstrip(b"\0"))
 
 
 class _Unpacking:
@@ -64,12 +78,33 @@ class _Unpacking:
         self._size = self._stream_start = 0
         self.state, self.reason = "intact", ""
         self.packed_end = self.streams = 0
+        self.is_usual = True  # the stock loaders can unpack it
 
     def chunks(self) -> Iterator[bytes]:
-        magic = self._codec.magic
-        yield from self._one_stream()
-        while self.state == "intact" and re.match(magic, self._packed.read(self.packed_end, 16)):
+        while self.state == "intact":
+            self._skip_filling()
+            head = self._packed.read(self.packed_end, 32)
+            if self.streams and not re.match(self._codec.magic, head):
+                return
+            self.is_usual &= self._codec.suits_stock_loaders(head)
             yield from self._one_stream()
+
+    def _skip_filling(self) -> None:
+        """Passes over what a format allows between its streams."""
+        packed, name = self._packed, self._codec.name
+        if name in ("zstd", "lz4"):
+            while length := skippable_length(packed.read(self.packed_end, 8)):
+                if self.packed_end + length > packed.size:
+                    self._note_cut()
+                    return
+                self.packed_end += length
+        elif name == "xz" and self.streams and self.packed_end < self._zeros_start:
+            while zeros := _leading_zeros(packed.read(self.packed_end, 4096)) // 4 * 4:
+                self.packed_end += zeros
+                self.is_usual = False  # Python's lzma stops at this padding, in silence
+
+    def _note_cut(self) -> None:
+        self.state, self.reason = "truncated", f"the {self._codec.name} stream is cut short"
 
     def _one_stream(self) -> Iterator[bytes]:
         stream, position = self._codec.decompressor(), self.packed_end
@@ -85,19 +120,35 @@ class _Unpacking:
                 self.reason = f"the {self._codec.name} stream is broken ({error})"
                 return
             position += len(data)
-        if not stream.eof and position == self._zeros_start:
-            # Trailing zeros decompress to junk, unless they are the stream's proper end.
-            data = self._packed.read(position, _TRAILER_ZEROS)
-            position += len(data)
-            with suppress(_BrokenStreamError):
-                rest = list(self._decompress(stream, data))
-                if stream.eof:
-                    yield from rest
         if stream.eof:
-            self.packed_end = position - len(stream.unused_data or b"")
-            self.streams += 1
+            self._note_end(stream, position)
+        elif self._size < self._most:
+            yield from self._trailing_zeros(stream)
         else:
-            self.state, self.reason = "truncated", f"the {self._codec.name} stream is cut short"
+            self._note_cut()
+
+    def _trailing_zeros(self, stream: Any) -> Iterator[bytes]:
+        """The zeros that end a file decompress to junk, unless they are the stream's proper end.
+
+        They are if the stream ends within a few of them, or exactly where the file does.
+        """
+        start, count = self._zeros_start, self._packed.size - self._zeros_start
+        if count > self._codec.longest_last_block + _TRAILER_ZEROS:
+            count = _TRAILER_ZEROS
+        most, self._most, rest = self._most, sys.maxsize, []
+        with suppress(_BrokenStreamError):
+            rest = list(self._decompress(stream, bytes(count)))
+        self._most = most
+        unused = len(stream.unused_data or b"")
+        if stream.eof and (not unused or count - unused <= _TRAILER_ZEROS):
+            yield from rest
+            self._note_end(stream, start + count)
+        else:
+            self._note_cut()
+
+    def _note_end(self, stream: Any, position: int) -> None:
+        self.packed_end = position - len(stream.unused_data or b"")
+        self.streams += 1
 
     def _replay_to_error(self, position: int, data: bytes) -> Iterator[bytes]:
         """A call that fails loses its output, so this starts again and feeds `data` bytewise."""

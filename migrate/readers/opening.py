@@ -53,7 +53,7 @@ def open_contents(
 
 def _text_format(found: Finding, path: str) -> str | None:
     """Text is read only if its name suggests a format, or a schema lies beside it."""
-    if not found.format.is_text and found.layout.format != registry.TEXT:
+    if not found.is_text:
         return None
     names = [row.name for row in registry.FORMATS if row.is_text and row.is_readable]
     if (suggested := registry.suggested_format(path)) in names:
