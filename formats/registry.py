@@ -22,6 +22,8 @@ from fixdata.core.source import Memory
 # What a report calls a file that is none of the formats, nor anything else that fixdata can name.
 TEXT, UNKNOWN = "text", "unknown"
 UNRECOGNISED = TEXT, UNKNOWN
+# Before it was a zip, a checkpoint began with a pickle of one fixed number.
+LEGACY_TORCH = rb"(\x80.(\x95.{8})?\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19|L119547037146038801333356L?\n)\."
 
 
 class Format(NamedTuple):
@@ -103,11 +105,8 @@ FORMATS = [
     Format(
         "torch",
         (".pt", ".pth", ".ckpt"),
-        # Before it was a zip, a checkpoint began with a pickle of one fixed number.
-        starting_with(
-            rb"(\x80.(\x95.{8})?\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19|L119547037146038801333356L?\n)\."
-        ),
-        "fixdata.formats.torch",
+        starting_with(LEGACY_TORCH),
+        "fixdata.formats.torch_file",
         "a torch checkpoint",
         "torch.load",
         is_kind_of_zip=True,

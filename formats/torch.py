@@ -16,6 +16,7 @@ from fixdata.core.errors import InputError
 from fixdata.core.report import Gap
 from fixdata.core.source import Memory, Source
 from fixdata.core.words import counted
+from fixdata.formats.archives import zip_reader
 from fixdata.formats.archives.archive import Archive, Member
 from fixdata.formats.layout import Layout
 from fixdata.formats.pickles import stream, summary
@@ -47,6 +48,9 @@ ELEMENTS = {
 }
 # With the storage classes, this is what torch.load(weights_only=True) is sure to accept.
 _WEIGHTS = ("torch._utils.", "collections.OrderedDict", "torch.Size", "torch.device")
+_VERSION_RECORDS = {"version", ".data/version"}
+_ONLY_IN_TORCH_ZIPS = {"byteorder", ".format_version", "constants.pkl"}
+_MISSING_TENSORS = "the saving stopped before all the tensors were written"
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,8 @@ class Checkpoint(Layout):
     folder: str = ""
     whole: list[Member] = field(default_factory=list)
     preamble_end: int = 0  # the legacy layout's three pickles before the value
+    value_end: int = 0  # and where its value ends, if that is whole
+    unread: int = 0  # how many bytes follow the checkpoint; torch.load ignores them
     storages: dict[str, Storage] = field(default_factory=dict)
     data: dict[str, Source] = field(default_factory=dict)  # of the storages that are whole
     cut: bool = True
@@ -111,6 +117,8 @@ class Checkpoint(Layout):
     def doubts(self, path: str) -> Iterator[str]:
         if self.archive is None and (warning := trailing_zeros_warning(self.source)):
             yield warning
+        if self.unread:
+            yield unread_warning(self.unread)
 
     def loader_snippet(self, file: FileToLoad) -> str | None:
         """Only where torch's own restricted loader will do."""
@@ -125,6 +133,13 @@ class Checkpoint(Layout):
     def set_value(self, pickles: stream.Pickles) -> None:
         self.pickles, self.storages = pickles, storages_named_in(pickles)
         self.add_pickles(pickles)
+
+
+def unread_warning(count: int) -> str:
+    return (
+        f"The file ends in {counted(count, 'byte')} that torch.save did not write. "
+        "Neither torch.load nor fixdata reads them."
+    )
 
 
 class _StorageLister(Builder):
@@ -144,21 +159,50 @@ def storages_named_in(pickles: stream.Pickles) -> dict[str, Storage]:
     return lister.storages
 
 
+def folder_of(archive: Archive) -> str | None:
+    """The folder that holds a checkpoint's members. None if the zip is not a checkpoint."""
+    if not archive.members:
+        return None
+    first = archive.members[0]
+    folder = first.name.partition("/")[0] + "/"
+    members = {
+        one.name.removeprefix(folder): one for one in archive.members if one.name.startswith(folder)
+    }
+    value = members.get("data.pkl")
+    has_storages = any(re.fullmatch(r"data/\d+", name) for name in members)
+    if value is None and not (has_storages and archive.gaps):
+        return None
+    # Any zip may hold a data.pkl, so something else must show that torch wrote this one.
+    after_name = first.start + zip_reader.LOCAL_HEADER.size + len(first.name.encode())
+    is_padded = archive.source.read(after_name, 2) == b"FB"
+    if is_padded or members.keys() & (_VERSION_RECORDS | _ONLY_IN_TORCH_ZIPS):
+        return folder
+    if value is None or value.obstacle or (archive.has_directory and not has_storages):
+        return None
+    return folder if stream.one_pickle(value.open()).has_persistent_ids else None
+
+
+def _in_plain_words(member_name: str) -> str:
+    if member_name.startswith("data/"):
+        return "the data of a tensor"
+    if member_name == "data.pkl":
+        return "the part that names and shapes the tensors"
+    return f"torch's own note {member_name}"
+
+
 def survey_archive(archive: Archive) -> Checkpoint | None:
-    names, size = [member.name for member in archive.members], archive.source.size
-    folder = names[0].partition("/")[0] + "/" if names else ""
-    has_storages = any(re.fullmatch(re.escape(folder) + r"data/\d+", name) for name in names)
-    if folder + "data.pkl" not in names and not (has_storages and archive.gaps):
+    if (folder := folder_of(archive)) is None:
         return None
     # torch can be told not to compute CRCs, and then writes zeros.
     archive.members = [one if one.crc else replace(one, crc=None) for one in archive.members]
     found = Checkpoint(source=archive.source, archive=archive, folder=folder)
     contents: dict[str, Source] = {}
-    for member, unpacked in archive.check(found, folder):
+    for member, unpacked in archive.check(found, folder, _in_plain_words):
         name = member.name.removeprefix(folder)
         contents[name] = unpacked
         if member.cut:
-            found.gaps.append(Gap(member.start, member.end, f"{name} is cut short"))
+            reason = f"it ends in the middle of {_in_plain_words(name)}"
+            found.gaps.append(Gap(member.start, member.end, reason))
         elif not name.startswith("data/"):
             found.whole.append(member)
 
@@ -170,15 +214,24 @@ def survey_archive(archive: Archive) -> Checkpoint | None:
         data = contents.get(f"data/{key}")
         if data is not None and data.size >= storage.nbytes:
             found.data[key] = data.slice(0, storage.nbytes)
+    size = archive.source.size
     if not found.gaps:
-        missing = len(found.storages) - len(found.data)
         if found.pickles.first is None:
-            found.gaps.append(Gap(0, size, "data.pkl is not a whole pickle"))
-        elif missing:
-            found.gaps.append(Gap(size, size, f"the zip lacks {counted(missing, 'storage')}"))
-        elif not contents.keys() & {"version", ".data/version"}:
-            found.gaps.append(Gap(size, size, "the zip lacks its version record"))
+            found.gaps.append(Gap(0, size, f"{_in_plain_words('data.pkl')} is damaged"))
+        elif len(found.data) < len(found.storages):
+            found.gaps.append(Gap(size, size, _MISSING_TENSORS))
+        elif not contents.keys() & _VERSION_RECORDS:
+            reason = "the version number, which torch writes last, is missing"
+            found.gaps.append(Gap(size, size, reason))
+    if found.gaps and found.cut and not any(member.codec for member in archive.members):
+        whole_end = max((member.end for member in archive.members if not member.cut), default=0)
+        found.expected_size = max(archive.least_size(), whole_end + _missing_bytes(found))
     return found
+
+
+def _missing_bytes(found: Checkpoint) -> int:
+    """The size of the storages that are not whole."""
+    return sum(one.nbytes for key, one in found.storages.items() if key not in found.data)
 
 
 def survey(source: Source) -> Checkpoint:
@@ -189,10 +242,14 @@ def survey(source: Source) -> Checkpoint:
     found.set_value(stream.one_pickle(source, start))
     value = found.pickles.first
     listing = stream.one_pickle(source, value.position if value else source.size)
+    if value:
+        found.value_end = value.position
+        storages_start = listing.first.position if listing.first else value.position
+        found.expected_size = storages_start + _missing_bytes(found) + 8 * len(found.storages)
     if listing.first is None:
         broken = next((part for part in (preamble, found.pickles, listing) if part.gaps), None)
         end = source.size
-        found.gaps = broken.gaps if broken else [Gap(end, end, "the storages are missing")]
+        found.gaps = broken.gaps if broken else [Gap(end, end, _MISSING_TENSORS)]
         found.cut = broken.cut if broken else True
         return found
     keys = Decoder(source, Builder()).load(listing.first.start)
@@ -218,11 +275,12 @@ def _read_legacy_storages(found: Checkpoint, keys: list[str], position: int) -> 
             elif not found.cut and places:
                 places.popitem()
             start = max((place[1] for place in places.values()), default=position)
-            reason = "a storage is cut short" if found.cut else "a storage has the wrong size"
+            cut = "it ends in the middle of the tensors' data"
+            reason = cut if found.cut else "the data of a tensor is not where it should be"
             found.gaps.append(Gap(start, source.size, reason))
             break
         places[key] = position + 8, end
         position = end
     found.data = {key: source.slice(*place) for key, place in places.items()}
     if not found.gaps and len(found.data) < len(found.storages):
-        found.gaps.append(Gap(source.size, source.size, "some storages are missing"))
+        found.gaps.append(Gap(source.size, source.size, _MISSING_TENSORS))

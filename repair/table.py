@@ -19,7 +19,7 @@ REPAIRS = {
     "pickle": "fixdata.repair.pickles.stream",
     "joblib": "fixdata.repair.pickles.stream",
     "tfrecord": "fixdata.repair.runs",
-    "torch": "fixdata.repair.torch",
+    "torch": "fixdata.repair.torch_file",
 }
 
 

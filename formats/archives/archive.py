@@ -1,6 +1,6 @@
 """The members of an archive, and the one loop that checks their contents."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from fixdata.core.compression import Codec, unpack
@@ -8,6 +8,8 @@ from fixdata.core.errors import InputError
 from fixdata.core.report import Gap
 from fixdata.core.source import Source
 from fixdata.formats.layout import Layout
+
+_INDEX_ENTRY = 46  # what a zip's directory holds for each member, apart from its name
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Member:
     crc: int | None  # None where the writer did not record it
     cut: bool = False
     obstacle: str = ""  # why fixdata cannot read it, as a sentence
+    promised_end: int = 0  # of a cut member, if its header says where it should end
 
     def open(self) -> Source:
         """The contents, or as much of them as is there."""
@@ -39,14 +42,27 @@ class Archive:
     has_directory: bool = True
     comment: bytes = b""
 
-    def check(self, layout: Layout, folder: str = "") -> Iterator[tuple[Member, Source]]:
+    def least_size(self) -> int:
+        """How long the file must once have been, with its members and an index that lists them."""
+        if self.has_directory or not self.members:
+            return self.source.size
+        last = self.members[-1]
+        end = max(last.promised_end, last.start + last.packed.size if last.cut else last.end)
+        index = sum(_INDEX_ENTRY + len(member.name) for member in self.members)
+        return max(self.source.size, end + index)
+
+    def check(
+        self, layout: Layout, folder: str = "", describe: Callable[[str], str] = str
+    ) -> Iterator[tuple[Member, Source]]:
         """Gives each member that passes its CRC or is cut short, with its contents.
 
         The other members and the archive's own gaps are noted in `layout`, with names that are
-        relative to `folder`. The caller may add gaps meanwhile; they are in order at the end.
+        relative to `folder`; `describe` puts such a name in its owner's words. The caller may add
+        gaps meanwhile; they are in order at the end.
         """
         layout.gaps, layout.has_checksums = list(self.gaps), True
         layout.cut = all(gap.end == self.source.size for gap in self.gaps)
+        layout.expected_size = self.least_size()
         for member in self.members:
             contents = member.open()
             if member.cut or member.crc is None or crc32(contents) == member.crc:
@@ -58,7 +74,8 @@ class Archive:
                 yield shortened, shortened.open()
             else:
                 name = member.name.removeprefix(folder)
-                layout.gaps.append(Gap(member.start, member.end, f"{name} fails its CRC"))
+                reason = f"{describe(name)} has changed since it was saved"
+                layout.gaps.append(Gap(member.start, member.end, reason))
                 layout.lost.append(name)
                 layout.cut = False
         layout.gaps.sort(key=lambda gap: gap.start)

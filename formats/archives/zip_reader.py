@@ -19,10 +19,13 @@ from fixdata.formats.runs import LONG_ZERO_RUN
 
 LOCAL, DESCRIPTOR, CENTRAL, END = b"PK\3\4", b"PK\7\x08", b"PK\1\2", b"PK\5\6"
 LOCAL_HEADER = struct.Struct("<4s5H3I2H")
+_END_RECORD = struct.Struct("<12xIIH")
+_ZIP64_END = struct.Struct("<40xQQ20x")  # with the locator that follows it
 STORED, DEFLATED = 0, 8
 ZIP64 = 0xFFFFFFFF
 _LONGEST_END = 22 + 0xFFFF
-_OTHER_ATTEMPT = "another attempt to write the file"
+_OTHER_ATTEMPT = "this part is left from another attempt to save the file"
+NO_DIRECTORY = "the table of contents, which comes last, is missing or damaged"
 _ENCRYPTED, _HAS_DESCRIPTOR, UTF8_NAME = 1, 8, 0x800
 
 
@@ -32,6 +35,31 @@ def has_directory(source: Source) -> bool:
 
 def read_archive(source: Source) -> Archive:
     return _from_directory(source) or _longest_attempt(source)
+
+
+def ends_with_directory(source: Source) -> bool:
+    """Whether nothing follows the END record, not even a comment."""
+    return source.read(max(0, source.size - _END_RECORD.size), 4) == END
+
+
+def whole_archives(source: Source) -> Iterator[tuple[int, int]]:
+    """The start and end of each zip that lies in the source with its directory, by their ends.
+
+    An END record has the directory's size, and its offset from the start of the same zip.
+    """
+    at = -1
+    while (at := source.find(END, at + 1)) >= 0:
+        record = source.read(at, _END_RECORD.size)
+        if len(record) < _END_RECORD.size:
+            return
+        size, offset, comment_size = _END_RECORD.unpack(record)
+        directory_end, zip64 = at, source.read(max(0, at - _ZIP64_END.size), _ZIP64_END.size)
+        if at >= _ZIP64_END.size and zip64.startswith(b"PK\6\6"):
+            directory_end -= _ZIP64_END.size
+            size, offset = _ZIP64_END.unpack(zip64)
+        start, end = directory_end - size - offset, at + len(record) + comment_size
+        if start >= 0 and end <= source.size and source.read(start, 4) == LOCAL:
+            yield start, end
 
 
 def _is_restart(source: Source, start: int) -> bool:
@@ -74,7 +102,7 @@ def _from_directory(source: Source) -> Archive | None:
             return None  # members that overlap are how a small zip is made to unpack to terabytes
         if header is None or header.name != info.orig_filename:
             end = min(source.size, info.header_offset + LOCAL_HEADER.size + info.compress_size)
-            reason = f"the header of {info.filename} is damaged"
+            reason = f"the start of {info.filename} is damaged"
             found.gaps.append(Gap(min(info.header_offset, end), end, reason))
             continue
         position = header.data_start + info.compress_size
@@ -135,13 +163,15 @@ def _from_local_headers(source: Source, position: int) -> Archive:
             resumed = source.find(LOCAL, position + 1)
             if resumed < 0:
                 break
-            found.gaps.append(Gap(position, resumed, "bytes that are not a zip member"))
+            found.gaps.append(
+                Gap(position, resumed, "these bytes belong to none of the files in the archive")
+            )
             position = resumed
         else:
             found.members.append(_member(source, position, header))
             position = found.members[-1].end
     if not (found.members and found.members[-1].cut):
-        found.gaps.append(Gap(position, source.size, "the zip's directory is missing or damaged"))
+        found.gaps.append(Gap(position, source.size, NO_DIRECTORY))
     return found
 
 
@@ -161,7 +191,7 @@ def _member(source: Source, start: int, header: _Header) -> Member:
     zeros = source.zeros_start()
     data_end = zeros if source.size - zeros >= LONG_ZERO_RUN else source.size
     torn = header._replace(packed_size=data_end - data_start, size=0)
-    return replace(torn.member(source, start, source.size), crc=None, cut=True)
+    return replace(torn.member(source, start, source.size), crc=None, cut=True, promised_end=end)
 
 
 def _descriptor(source: Source, data_start: int) -> tuple[int, int, int, int] | None:
