@@ -46,6 +46,9 @@ class Series(Runs):
                 ".metadata file beside it. Give the whole folder to torch.distributed.checkpoint."
             )
 
+    def requirements(self) -> list[str]:
+        return ["torch>=1.6" if _is_zip(self.source) else "torch"]
+
     def doubts(self, path: str) -> Iterator[str]:
         if self.unread:
             yield torch.unread_warning(self.unread)

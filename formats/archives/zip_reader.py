@@ -76,7 +76,7 @@ def _longest_attempt(source: Source) -> Archive:
         if _is_restart(source, at - LOCAL_HEADER.size):
             starts.append(at - LOCAL_HEADER.size)
     start, end = max(pairwise([*starts, source.size]), key=lambda span: span[1] - span[0])
-    found = _from_local_headers(source.slice(0, end), start)
+    found = replace(_from_local_headers(source.slice(0, end), start), source=source)
     others = [(0, start), (end, source.size)]
     found.gaps += [Gap(*span, _OTHER_ATTEMPT) for span in others if span[0] < span[1]]
     return found

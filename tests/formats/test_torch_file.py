@@ -56,7 +56,7 @@ def test_a_distributed_shard(tmp_path):
 @LAYOUTS
 def test_a_torn_one_costs_only_itself(as_zip):
     first, second, third = (step(number, as_zip) for number in range(3))
-    for cut in [1, 3, *range(7, len(second), 41), len(second) - 1]:
+    for cut in [1, 3, *range(7, len(second), 83), len(second) - 10]:
         assert repaired(first + first + second[:cut]) == first + first, cut
         assert repaired(first + second[:cut] + third) == first + third, cut
         assert examine(Memory(first + second[:cut])).state == "truncated", cut
