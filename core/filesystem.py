@@ -18,6 +18,7 @@ from fixdata.core.source import File, Memory, Source
 if TYPE_CHECKING:
     from fixdata.core.remote import Remote
 
+BROKEN_LINK = "broken link"  # a file type
 _READ_AT_ONCE = 1 << 16  # a file up to this size is read into memory
 
 
@@ -28,14 +29,18 @@ def _remote(url: str) -> Remote:
 
 
 def file_type(path: str) -> str | None:
-    """FILE, FOLDER or OTHER (a device, a broken link); None if nothing has this name."""
+    """FILE, FOLDER, BROKEN_LINK or OTHER (a pipe, a device); None if nothing has this name."""
     if is_remote(path):
         return _remote(path).file_type()
     return _local_type(local_path(path)) if os.path.lexists(local_path(path)) else None
 
 
 def _local_type(path: str) -> str:
-    return FILE if os.path.isfile(path) else FOLDER if os.path.isdir(path) else OTHER
+    try:
+        mode = os.stat(path).st_mode
+    except OSError:
+        return BROKEN_LINK if os.path.islink(path) else OTHER
+    return FILE if stat.S_ISREG(mode) else FOLDER if stat.S_ISDIR(mode) else OTHER
 
 
 def is_file(path: str) -> bool:
@@ -96,7 +101,15 @@ def open_source(path: str, head_only: bool = False) -> Iterator[Source]:
 
 
 def _open(path: str) -> IO[bytes] | Source:
-    status = os.stat(path)
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        if not os.path.islink(path):
+            raise
+        raise InputError(
+            f"This is a link to {os.readlink(path)}, which does not exist. "
+            "Put that file back, or remove the link."
+        ) from None
     if not stat.S_ISREG(status.st_mode):
         what = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
         raise InputError(f"This is {what}, not a regular file.")

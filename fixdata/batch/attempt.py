@@ -2,10 +2,11 @@
 
 import gc
 from collections.abc import Callable, Generator
+from dataclasses import replace
 
 from fixdata.core.errors import Error
 from fixdata.core.report import Report
-from fixdata.jobs.job import Task
+from fixdata.jobs.job import NOT_DATA, Task
 from fixdata.jobs.settings import Settings
 
 Job = Callable[[Task, Settings], Report]
@@ -21,7 +22,7 @@ def attempt(job: Job, task: Task, settings: Settings) -> Report:
         report = (isinstance(error, Error) and error.report) or _failed(task, error)
     # The garbage collector counts objects, and would not notice that a few are huge.
     gc.collect(2 if (report.size or 0) > _LARGE_FILE else 1)
-    return report
+    return _with_warning(task, report)
 
 
 def attempt_merge(tasks: list[Task], settings: Settings) -> Generator[Report]:
@@ -31,7 +32,13 @@ def attempt_merge(tasks: list[Task], settings: Settings) -> Generator[Report]:
         reports = merge(tasks, settings) if tasks else []
     except Exception as error:
         reports = [_failed(task, error) for task in tasks]
-    yield from reports
+    yield from map(_with_warning, tasks, reports)
+
+
+def _with_warning(task: Task, report: Report) -> Report:
+    if not task.warning or report.skipped == NOT_DATA:
+        return report
+    return replace(report, warnings=[*report.warnings, task.warning])
 
 
 def _failed(task: Task, error: Exception) -> Report:

@@ -1,15 +1,17 @@
 """Makes a task of each file that the arguments name. Memory holds one listing for each depth."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
-from fixdata.batch import globs
+from fixdata.batch import globs, shards
 from fixdata.batch.arguments import GLOB, Argument
+from fixdata.batch.listing import sorted_listing
 from fixdata.core import filesystem
 from fixdata.core.errors import InputError
-from fixdata.core.paths import FILE, FOLDER, TEMPORARY_SUFFIX, absolute
+from fixdata.core.paths import FOLDER, OTHER, TEMPORARY_SUFFIX, absolute, is_web, split_path
 from fixdata.jobs.job import Task
 
 
@@ -18,13 +20,25 @@ def find(
 ) -> Iterator[Task]:
     """Yields the files in natural order. `skip` is an output folder, which may lie in an input."""
     skipped = filesystem.identity(skip) if skip else None
+    gaps_in = lru_cache(64)(_gap_warnings)
     for argument in arguments:
         if argument.file_type == GLOB:
             yield from _in_glob(argument, include, skipped)
         elif argument.file_type == FOLDER:
             yield from _in_folder(argument.path, include, skipped)
         else:
-            yield Task(argument.path, failure=argument.failure)
+            # A shell turns train-* into the names of the shards that are there.
+            folder, name = split_path(argument.path)
+            is_shard = len(arguments) > 1 and shards.is_shard(name) and not is_web(argument.path)
+            warning = gaps_in(folder).get(name, "") if is_shard and not argument.failure else ""
+            yield Task(argument.path, failure=argument.failure, warning=warning)
+
+
+def _gap_warnings(folder: str) -> dict[str, str]:
+    try:
+        return shards.gap_warnings(name for name, _ in filesystem.listing(folder))
+    except OSError:  # a file may be read where its folder may not be listed
+        return {}
 
 
 def find_once(
@@ -57,41 +71,46 @@ def _cannot_list(folder: str, error: OSError) -> Task:
 
 def _in_folder(folder: str, include: Sequence[str], skipped: str | None) -> Iterator[Task]:
     start = len(os.path.join(folder, ""))
-    for task in _walk(folder, skipped, {filesystem.identity(folder)}):
-        if not include or task.failure or _is_included(task.path[start:], include):
-            yield task
+
+    def is_wanted(path: str) -> bool:
+        return not include or _is_included(path[start:], include)
+
+    return _walk(folder, is_wanted, skipped, {filesystem.identity(folder)})
 
 
-def _walk(folder: str, skipped: str | None, seen: set[str | None]) -> Iterator[Task]:
+def _walk(
+    folder: str, is_wanted: Callable[[str], bool], skipped: str | None, seen: set[str | None]
+) -> Iterator[Task]:
     try:
-        entries = globs.sorted_listing(folder)
+        entries = sorted_listing(folder)
     except OSError as error:
         yield _cannot_list(folder, error)
         return
     prefix = os.path.join(folder, "")
-    for name, file_type in entries:
-        if file_type == FOLDER:
-            identity = filesystem.identity(prefix + name)
+    for entry in entries:
+        path = prefix + entry.name
+        if entry.file_type == FOLDER:
+            identity = filesystem.identity(path)
             if identity != skipped and identity not in seen:
                 seen.add(identity)
-                yield from _walk(prefix + name, skipped, seen)
-        elif file_type == FILE and not name.endswith(TEMPORARY_SUFFIX):
-            yield Task(prefix + name, in_folder=True)
+                yield from _walk(path, is_wanted, skipped, seen)
+        elif entry.file_type != OTHER and not path.endswith(TEMPORARY_SUFFIX) and is_wanted(path):
+            yield entry.task(path, in_folder=True)
 
 
 def _in_glob(pattern: Argument, include: Sequence[str], skipped: str | None) -> Iterator[Task]:
     is_empty, wants_folders = True, pattern.path.endswith("/")
     try:
-        for path, file_type in globs.matches(pattern.path, pattern.root):
+        for path, entry in globs.matches(pattern.path, pattern.root):
             # `**` already lists what is in each folder.
-            if file_type == FOLDER and "**" not in pattern.path:
+            if entry.file_type == FOLDER and "**" not in pattern.path:
                 is_empty = False
                 if filesystem.identity(path) != skipped:
                     yield from _in_folder(path, include, skipped)
-            elif file_type != FOLDER and not wants_folders:
+            elif entry.file_type != FOLDER and not wants_folders:
                 is_empty = False
                 if not include or _is_included(path, include):
-                    yield Task(path)
+                    yield entry.task(path, in_folder=False)
     except OSError as error:
         yield _cannot_list(pattern.path, error)
     else:

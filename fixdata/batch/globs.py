@@ -1,40 +1,25 @@
 """Expands a glob as `glob.glob` does, but lazily, in natural order, and for URLs too."""
 
 import os
-import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from fixdata.batch.arguments import WILDCARD
+from fixdata.batch.listing import Entry, sorted_listing
 from fixdata.core import filesystem
 from fixdata.core.paths import FOLDER, is_remote
 
-_NUMBER = re.compile("[0-9]+")
 _Pattern = tuple[str, ...]  # the components of a glob that are still to be matched
 
 
-def natural_order(name: str) -> str:
-    """A sort key that puts run2 before run10. It is one string, since names may be very many."""
-
-    def by_length(number: re.Match[str]) -> str:
-        digits = number[0].lstrip("0")
-        return f"\0{chr(len(digits) + 1)}{digits}"
-
-    return f"{_NUMBER.sub(by_length, name)}\0\0{name}"
-
-
-def sorted_listing(folder: str) -> list[tuple[str, str]]:
-    return sorted(filesystem.listing(folder), key=lambda entry: natural_order(entry[0]))
-
-
-def matches(glob: str, root: str) -> Iterator[tuple[str, str]]:
-    """Yields the path and file type of each match. `root` is the folder that `glob` starts with."""
+def matches(glob: str, root: str) -> Iterator[tuple[str, Entry]]:
+    """Yields the path and entry of each match. `root` is the folder that `glob` starts with."""
     return _matches_under(root, {tuple(filter(None, glob[len(root) :].split("/")))}, frozenset())
 
 
 def _matches_under(
     folder: str, patterns: set[_Pattern], ancestors: frozenset[str | None]
-) -> Iterator[tuple[str, str]]:
+) -> Iterator[tuple[str, Entry]]:
     identity = filesystem.identity(folder or ".")
     if identity in ancestors and any(steps[0] == "**" for steps in patterns):  # a loop of links
         return
@@ -42,11 +27,12 @@ def _matches_under(
         while steps[0] == "**" and len(steps) > 1:  # `**` also matches no folder at all
             steps = steps[1:]
             patterns.add(steps)
-    for name, file_type in _candidates(folder, {steps[0] for steps in patterns}):
+    for entry in _candidates(folder, {steps[0] for steps in patterns}):
+        name = entry.name
         matching = [steps for steps in patterns if _matches_step(name, steps[0])]
         if any(len(steps) == 1 for steps in matching):
-            yield os.path.join(folder, name), file_type
-        if file_type == FOLDER:
+            yield os.path.join(folder, name), entry
+        if entry.file_type == FOLDER:
             deeper = {steps if steps[0] == "**" else steps[1:] for steps in matching} - {()}
             if deeper:
                 yield from _matches_under(
@@ -54,13 +40,14 @@ def _matches_under(
                 )
 
 
-def _candidates(folder: str, steps: set[str]) -> list[tuple[str, str]]:
+def _candidates(folder: str, steps: set[str]) -> list[Entry]:
     """The entries that might match. The folder is listed only if a step has a wildcard."""
     if not any(map(WILDCARD.search, steps)):
         types = {name: filesystem.file_type(os.path.join(folder, name)) for name in sorted(steps)}
-        return [(name, file_type) for name, file_type in types.items() if file_type]
+        return [Entry(name, file_type) for name, file_type in types.items() if file_type]
     try:
-        return [(name, FOLDER) for name in (".", "..") if name in steps] + sorted_listing(folder)
+        dots = [Entry(name, FOLDER) for name in (".", "..") if name in steps]
+        return dots + sorted_listing(folder)
     except OSError as error:
         if is_remote(folder) and not isinstance(error, FileNotFoundError):
             raise

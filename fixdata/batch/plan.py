@@ -25,7 +25,8 @@ from fixdata.jobs.job import Task
 from fixdata.jobs.settings import Settings
 
 _PAGE = 1000  # entries of the list that are stored together
-_Entry = tuple[str, bool, str, str]  # path, in_folder, why it cannot be read, output name
+# The path, in_folder, why it cannot be read, the output's name, and a warning.
+_Entry = tuple[str, bool, str, str, str]
 
 
 class OutputPlan:
@@ -54,7 +55,7 @@ class OutputPlan:
     def tasks(self) -> Iterator[Task]:
         """If a.pkl and a.npy would both become a.npz, they become a.pkl.npz and a.npy.npz."""
         taken = NameSet()
-        for path, in_folder, problem, name in self._entries():
+        for path, in_folder, problem, name, warning in self._entries():
             failure = InputError(problem) if problem else self._failure
             if self._colliding and name in self._colliding:
                 name = self._output_name(path, keep_extension=True)
@@ -62,7 +63,8 @@ class OutputPlan:
                 if not taken.add(name) and not problem and self._is_data(path, in_folder):
                     cause = f"Another input's output is also {name}. Give this one its own -o."
                     failure = OutputError(cause)
-            yield Task(path, name, in_folder, failure, is_beside=in_folder and self._output is None)
+            is_beside = in_folder and self._output is None
+            yield Task(path, name, in_folder, failure, is_beside, warning)
 
     def _pages(self, found: Iterator[Task]) -> Iterator[bytes]:
         while page := [self._entry(task) for task in islice(found, _PAGE)]:
@@ -75,7 +77,7 @@ class OutputPlan:
             self._inputs.add(identity)
         if not self._names.add(name):
             self._repeated.add(name)
-        return task.path, task.in_folder, str(task.failure or ""), name
+        return task.path, task.in_folder, str(task.failure or ""), name, task.warning
 
     def _entries(self) -> Iterator[_Entry]:
         file = self._list.as_file()
@@ -85,14 +87,14 @@ class OutputPlan:
     def _collisions(self) -> NameSet:
         """The output names that two data files want, or that a lengthened name would take."""
         claimed, colliding = NameSet(), NameSet()
-        for path, in_folder, problem, name in self._entries() if self._repeated else ():
+        for path, in_folder, problem, name, _ in self._entries() if self._repeated else ():
             is_rival = name in self._repeated and (problem or self._is_data(path, in_folder))
             if is_rival and not claimed.add(name):
                 colliding.add(name)
         is_spreading = bool(colliding)
         while is_spreading:
             is_spreading = False
-            for path, _, _, name in self._entries():
+            for path, _, _, name, _ in self._entries():
                 if name in colliding:
                     longer = self._output_name(path, keep_extension=True)
                     is_spreading |= longer in self._names and colliding.add(longer)

@@ -61,8 +61,7 @@ def merge(tasks: list[Task], settings: Settings) -> list[Report]:
                     if one := opened(stack, known, task, settings):
                         inputs.append((known, one))
             except Error as error:
-                is_lost = isinstance(error, DamagedError) or known.report.state == "no-data"
-                if is_lost and settings.reading.salvage:
+                if settings.reading.salvage and _is_lost(task, known.report, error):
                     known.update(skipped=NOTHING_COMPLETE)
                     known.warn(f"Nothing of this input is in the output. {error}")
                 else:
@@ -83,6 +82,16 @@ def merge(tasks: list[Task], settings: Settings) -> list[Report]:
             for known, _ in inputs:
                 known.report = known.report.failed(error)
     return [known.report for known in knowns]
+
+
+def _is_lost(task: Task, report: Report, error: Error) -> bool:
+    """Whether the input failed because its data is gone, which --salvage accepts."""
+    if isinstance(error, DamagedError) or report.state == "no-data":
+        return True
+    try:  # a name that was typed and leads nowhere is more likely a slip
+        return task.in_folder and filesystem.file_type(task.path) in (None, filesystem.BROKEN_LINK)
+    except OSError:
+        return False
 
 
 def _places(files: list[str], writing: Writing) -> dict[str, Any]:

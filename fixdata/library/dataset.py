@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
@@ -18,6 +19,7 @@ from fixdata.formats.tfrecord import example, features
 from fixdata.formats.tfrecord.description import TF_COMPRESSION, feature_spec
 from fixdata.formats.tfrecord.stream import Records
 from fixdata.jobs import job
+from fixdata.jobs.bystanders import is_ruined_shard
 from fixdata.jobs.settings import Settings, limits_from
 from fixdata.sniff import advice
 from fixdata.sniff.finding import Finding
@@ -97,6 +99,8 @@ def _blocks(
                 if one.in_folder and not _may_be_a_shard(found, one.path):
                     continue
                 records = _usable_records(found, one.path)
+                if one.warning:
+                    logging.getLogger("fixdata").warning(one.warning)
                 files.append((one.path, TF_COMPRESSION[found.compression]))
                 yield from records.blocks()
         except Error as error:
@@ -105,8 +109,9 @@ def _blocks(
 
 
 def _may_be_a_shard(found: Finding, path: str) -> bool:
-    is_unreadable = found.is_damaged and not found.format.finds_damage
-    return is_unreadable or Records.format in (found.layout.format, registry.suggested_format(path))
+    if is_ruined_shard(path, found) or (found.is_damaged and not found.format.finds_damage):
+        return True
+    return Records.format in (found.layout.format, registry.suggested_format(path))
 
 
 def _usable_records(found: Finding, path: str) -> Records:

@@ -14,7 +14,7 @@ from helpers import (
 
 from fixdata.batch import find
 from fixdata.batch.arguments import Argument
-from fixdata.batch.globs import natural_order
+from fixdata.batch.listing import natural_order
 from fixdata.batch.plan import OutputPlan
 from fixdata.jobs.settings import Settings
 

@@ -110,7 +110,6 @@ def test_odd_folder_and_closed_pipe(tmp_path):
         write(tmp_path / f"{number}.pkl", pickle.dumps(number))
     write(tmp_path / os.fsdecode(b"caf\xe9.pkl"), pickle.dumps(0))
     (tmp_path / "loop").symlink_to(tmp_path)
-    (tmp_path / "self").symlink_to(tmp_path / "self")
     os.mkfifo(tmp_path / "pipe.pkl")
     assert len(reports("sniff", ".")) == 301 and command("sniff", ".").returncode == 0
     assert "pipe" in reports("sniff", "pipe.pkl", status=1)[0]["error"]

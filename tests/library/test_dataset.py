@@ -63,3 +63,17 @@ def test_a_keras_model_trains_on_a_dataset():
     model.compile(keras.optimizers.SGD(0.1), "mse")
     model.fit(pairs, epochs=5, shuffle=False, verbose=0)
     assert model.get_weights()[0].ravel() == pytest.approx([1, -2], abs=0.05)
+
+
+def test_dataset_does_not_go_on_without_a_shard(caplog):
+    for number in (0, 2):
+        tf_write(Path(f"data/train-{number}-of-3"), [tf_example(n=number)])
+    Path("data/stderr.txt").touch()
+    assert len(fixdata.dataset("data")) == 2 and "train-1-of-3" in caplog.text
+    Path("data/train-1-of-3").symlink_to("elsewhere")
+    with pytest.raises(fixdata.InputError, match="train-1-of-3: This is a link"):
+        fixdata.dataset("data")
+    Path("data/train-1-of-3").unlink()
+    Path("data/train-1-of-3").touch()
+    with pytest.raises(fixdata.InputError, match="train-1-of-3"):
+        fixdata.dataset("data")
