@@ -17,6 +17,7 @@ from fixdata.core.source import WINDOW, Source, spool
 from fixdata.core.words import one_line
 
 _REQUEST_SIZE = 16 * WINDOW
+_LONGEST_STALL = 60  # seconds in which a web server sends nothing
 _CHAINED_URL = re.compile(r"::[\w+.-]+://")  # such as simplecache::s3://bucket/key
 
 
@@ -32,6 +33,8 @@ def as_os_errors() -> Iterator[None]:
 
 def _as_os_error(error: Exception) -> OSError:
     cause = error.__cause__
+    if isinstance(error, TimeoutError) or isinstance(cause, TimeoutError):
+        return OSError(errno.ETIMEDOUT, "The server stopped answering. Try again later")
     if isinstance(error, FileNotFoundError):
         if re.search("NoSuchBucket|HeadBucket", str(cause)):
             return OSError(errno.EIO, "The bucket does not exist")
@@ -72,7 +75,15 @@ class Remote:
     @property
     def store(self) -> Any:
         """The fsspec file system. `url_to_fs` would take a `::` in a name for a chained URL."""
-        store = self._backend(**self._backend._get_kwargs_from_urls(self._url))
+        options = self._backend._get_kwargs_from_urls(self._url)
+        if is_web(self._url):
+            from aiohttp import ClientTimeout
+
+            # By default a download has five minutes in all, however well it is going.
+            options["timeout"] = ClientTimeout(
+                total=None, sock_connect=_LONGEST_STALL, sock_read=_LONGEST_STALL
+            )
+        store = self._backend(**options)
         store.invalidate_cache()  # other processes write too
         return store
 

@@ -1,6 +1,7 @@
 """Uploads verified drafts, so that a final name never shows part of a file."""
 
 import errno
+import math
 import posixpath
 import uuid
 from collections.abc import Sequence
@@ -14,8 +15,10 @@ from fixdata.core.source import File
 
 # In these stores an object appears only when its upload is complete, and folders need no making.
 _OBJECT_STORES = ("s3", "gs", "gcs", "abfs", "az", "oss", "oci")
-# By default s3fs holds ten parts of 50 MiB in memory.
-_PUT_OPTIONS = {"s3": {"chunksize": 8 << 20, "max_concurrency": 4}}
+_MOST_PARTS = 10_000  # S3 takes no more for one object
+_SMALLEST_PART = 8 << 20
+_IN_FLIGHT = 32 << 20  # by default s3fs would hold ten parts of 50 MiB in memory
+_COPIED_PART = 50 << 20  # s3fs copies a large object in parts of this size
 
 
 def publish(drafts: Sequence[tuple[str, IO[bytes]]], retired: Sequence[str]) -> None:
@@ -48,6 +51,7 @@ class _Upload:
         self._url, self._file, self._final = url, file, Remote(url)
         self.in_object_store = self._final.protocol in _OBJECT_STORES
         self.is_new = self._final.file_type() is None
+        self._part_size = max(_SMALLEST_PART, math.ceil(File(file).size / _MOST_PARTS))
         self._staged: Remote | None = None
         self._is_published = False
 
@@ -68,7 +72,8 @@ class _Upload:
         with as_os_errors():
             # An object store's `mv` also copies and removes, but reads its arguments as globs.
             move = final.store.cp_file if self.in_object_store else final.store.mv
-            move(staged.path, final.path)
+            is_huge = final.protocol == "s3" and self._part_size > _COPIED_PART
+            move(staged.path, final.path, **{"block": self._part_size} if is_huge else {})
         self._is_published = True
         if self.in_object_store:
             _remove(staged)
@@ -81,7 +86,10 @@ class _Upload:
             _remove(self._final)
 
     def _put(self, remote: Remote) -> None:
-        file, options = self._file, _PUT_OPTIONS.get(remote.protocol, {})
+        file, options = self._file, {}
+        if remote.protocol == "s3":
+            at_once = max(1, _IN_FLIGHT // self._part_size)
+            options = {"chunksize": self._part_size, "max_concurrency": at_once}
         file.seek(0)
         with as_os_errors():
             if not self.in_object_store:
