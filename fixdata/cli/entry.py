@@ -37,12 +37,14 @@ def commands() -> None:
 
 @commands.command()
 @flag("--quick", "Read only the head of each file, and do not check it.")
+@flag("--problems", "Print only the files that need attention.")
 @options.many_inputs
 def sniff(quick: bool, **shared: Any) -> None:
     """Say what a file is, whether it is whole, and how to load it.
 
     \b
     fixdata sniff mean.npy
+    fixdata sniff data/ --problems
     fixdata sniff data/ --include '*.pkl' --json
     """
     call = Invocation("sniff", **shared)

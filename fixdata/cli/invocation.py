@@ -1,22 +1,30 @@
 """Runs a command over its inputs, prints each report as it comes, and sets the exit status."""
 
 import sys
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import click
 
 from fixdata.batch.arguments import Argument
 from fixdata.batch.attempt import Job, attempt, attempt_merge
 from fixdata.cli import options, progress_bars
-from fixdata.cli.terminal import as_json, is_failure
+from fixdata.cli.terminal import as_json, is_failure, needs_attention
 from fixdata.core.errors import OutputError, UsageError
 from fixdata.core.report import Report
 from fixdata.jobs.job import NOT_DATA, Task
 from fixdata.jobs.settings import Settings
+
+
+class _Ending(Protocol):
+    """Something that sees every report of a batch, and is printed after the last."""
+
+    def add(self, report: Report) -> None: ...
+
+    def print(self) -> None: ...
 
 
 class Invocation:
@@ -33,6 +41,7 @@ class Invocation:
         self._arguments, self._include = [Argument(path) for path in paths], rest.pop("include")
         self.is_one_file = len(paths) == 1 and self._arguments[0].is_file
         self.is_json: bool = rest.pop("is_json")
+        self._only_problems: bool = rest.pop("problems", False)
         self.settings = partial(options.settings_from, **rest)  # a command adds its own
 
     def read(self, job: Job, settings: Settings) -> None:
@@ -85,32 +94,53 @@ class Invocation:
             reports = pool.run(job, tasks, settings, self._jobs)
         else:
             reports = (attempt(job, task, settings) for task in tasks)
-        self._print_and_exit(reports, total, settings.dry_run)
+        self._print_and_exit(reports, total, settings)
 
-    def _print_and_exit(self, reports: Generator[Report], total: int | None, dry_run: bool) -> None:
-        is_batch, failed, seen = not self.is_one_file, False, False
-        renderer = summary = None
-        if not self.is_json:
-            from fixdata.cli.render import Renderer
-            from fixdata.cli.summary import Summary
-
-            renderer = Renderer(self._verb, dry_run)
-            summary = Summary(self._verb, dry_run) if is_batch else None
+    def _print_and_exit(
+        self, reports: Generator[Report], total: int | None, settings: Settings
+    ) -> None:
+        failed, seen = False, False
+        print_report, endings = self._printer(settings), self._endings(settings)
         with closing(reports), progress_bars.shown(total) as file_done:
             for report in reports:
                 failed, seen = failed or is_failure(report, self._verb), True
-                if summary:
-                    summary.add(report)
+                for ending in endings:
+                    ending.add(report)
                 with file_done():
-                    if renderer:
-                        (renderer.line if is_batch else renderer.detail)(report)
-                    elif self._verb == "sniff" or report.skipped != NOT_DATA:
-                        print(as_json(report), flush=True)
-        if summary and seen:
-            summary.print()
-        if not seen:
+                    if not self._only_problems or needs_attention(report):
+                        print_report(report)
+        if seen:
+            for ending in endings:
+                ending.print()
+        else:
             click.echo("No files found.", err=True)
         sys.exit(int(failed or not seen))
+
+    def _printer(self, settings: Settings) -> Callable[[Report], None]:
+        if self.is_json:
+            return self._print_json
+        from fixdata.cli.render import Renderer
+
+        renderer = Renderer(self._verb, settings.dry_run)
+        return renderer.detail if self.is_one_file else renderer.line
+
+    def _print_json(self, report: Report) -> None:
+        if self._verb == "sniff" or report.skipped != NOT_DATA:
+            print(as_json(report), flush=True)
+
+    def _endings(self, settings: Settings) -> list[_Ending]:
+        if self.is_json or self.is_one_file:
+            return []
+        from fixdata.cli.attention import Attention
+        from fixdata.cli.result_table import ResultTable
+
+        table = ResultTable(self._verb, settings.dry_run)
+        if self._verb != "sniff":
+            return [table]
+        filters = [f"--include={glob}" for glob in self._include]
+        limits = options.limit_flags(settings.limits)
+        attention = Attention(self._arguments, filters, limits, not self._only_problems)
+        return [attention] if self._only_problems else [table, attention]
 
 
 def _with_output(task: Task, output: str | None, settings: Settings) -> Task:

@@ -70,3 +70,9 @@ def settings_from(force: bool = False, **given: Any) -> Settings:
     """Makes Settings from --force, the --max-* options, and any other fields of Settings."""
     limits = Limits(**{name: given.pop(name) for name in _LIMIT_HELP})
     return Settings(limits, guard=Guard(force), **given)
+
+
+def limit_flags(limits: Limits) -> list[str]:
+    """The options that give these limits to another command."""
+    changed = [name for name in _LIMIT_HELP if getattr(limits, name) != getattr(Limits, name)]
+    return [f"--{name.replace('_', '-')}={getattr(limits, name)}" for name in changed]

@@ -14,3 +14,8 @@ def is_failure(report: Report, verb: str) -> bool:
     if report.error or verb != "sniff" or report.skipped:
         return report.error is not None
     return report.format in UNRECOGNISED or report.state not in ("intact", "unchecked")
+
+
+def needs_attention(report: Report) -> bool:
+    """Whether `sniff --problems` prints the report."""
+    return bool(report.warnings) or is_failure(report, "sniff")

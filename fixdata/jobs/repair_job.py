@@ -10,6 +10,7 @@ from fixdata.core.errors import InputError, OutputError
 from fixdata.core.output import Outputs
 from fixdata.core.report import Report
 from fixdata.core.words import counted
+from fixdata.formats import registry
 from fixdata.jobs.bystanders import is_bystander
 from fixdata.jobs.job import (
     INTACT,
@@ -36,6 +37,7 @@ from fixdata.sniff import advice
 from fixdata.sniff.finding import Finding
 from fixdata.sniff.snippets import lines_that_load
 
+NO_DAMAGE_FOUND = "no damage found"  # in a format that fixdata does not repair
 _WORTH_A_HINT = 1 << 16
 
 
@@ -53,6 +55,9 @@ def repair(task: Task, settings: Settings) -> Report:
             return replace(known.report, skipped=NOT_DATA)
         if not can_repair(found):
             layout = found.layout
+            is_known = found.state != "no-data" and layout.format not in registry.UNRECOGNISED
+            if task.in_folder and is_known and not found.is_damaged:
+                return replace(known.report, skipped=NO_DAMAGE_FOUND)
             raise InputError(
                 layout.explanation or f"fixdata does not repair {layout.format} files."
             )

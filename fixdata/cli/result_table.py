@@ -1,4 +1,4 @@
-"""How a batch ends on the terminal: a table that counts the results."""
+"""The table that counts the results of a batch."""
 
 import sys
 from collections import Counter
@@ -16,7 +16,7 @@ _CAUSES = {
 }
 
 
-class Summary:
+class ResultTable:
     def __init__(self, verb: str, dry_run: bool) -> None:
         self._verb, self._dry_run = verb, dry_run
         self.out = Stream(sys.stdout)
