@@ -10,6 +10,7 @@ from fixdata.core.output import Guard
 from fixdata.core.report import Report
 from fixdata.jobs import job
 from fixdata.jobs.job import ReportDraft, Task
+from fixdata.jobs.keywords import names_keywords, rewording_errors
 from fixdata.jobs.settings import Settings, limits_from, reading_from, writing_from
 from fixdata.migrate.options import Pairs
 from fixdata.repair.result import RepairOptions
@@ -18,6 +19,7 @@ Path = str | os.PathLike[str]
 _END = object()
 
 
+@names_keywords
 def identify(path: Path, *, quick: bool = False, **limits: int) -> Report:
     """Says what a file is and whether it is whole, as `fixdata sniff` does.
 
@@ -29,6 +31,7 @@ def identify(path: Path, *, quick: bool = False, **limits: int) -> Report:
     return job.sniff(Task(os.fspath(path)), Settings(limits_from(limits), quick))
 
 
+@names_keywords
 def salvage(
     path: Path,
     output: Path | None = None,
@@ -60,6 +63,7 @@ def salvage(
     return repair(task, settings)
 
 
+@names_keywords
 def convert(
     path: Path,
     output: Path,
@@ -103,6 +107,7 @@ def convert(
     return migrate(task, settings)
 
 
+@names_keywords
 def load(
     path: Path,
     salvage: bool = False,
@@ -127,6 +132,7 @@ def load(
         return job.contents(stack, known, settings).value()
 
 
+@names_keywords
 def records(
     path: Path,
     salvage: bool = False,
@@ -153,7 +159,7 @@ def records(
 def _each(
     rows: Iterator[Any], stack: ExitStack, known: ReportDraft, settings: Settings
 ) -> Iterator[Any]:
-    with stack:
+    with stack, rewording_errors():
         while True:
             with job.reporting(known, settings):  # the limits must not stay on in the caller
                 row = next(rows, _END)

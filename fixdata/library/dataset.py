@@ -20,6 +20,7 @@ from fixdata.formats.tfrecord.description import TF_COMPRESSION, feature_spec
 from fixdata.formats.tfrecord.stream import Records
 from fixdata.jobs import job
 from fixdata.jobs.bystanders import is_ruined_shard
+from fixdata.jobs.keywords import names_keywords
 from fixdata.jobs.settings import Settings, limits_from
 from fixdata.sniff import advice
 from fixdata.sniff.finding import Finding
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     import tensorflow as tf
 
 
+@names_keywords
 def dataset(paths: Path | Iterable[Path], **limits: int) -> tf.data.Dataset:
     """The records of TFRecord files, each as a dict of tensors.
 

@@ -10,6 +10,7 @@ from fixdata.core import extensions
 from fixdata.core.errors import OutputError, UsageError
 from fixdata.core.paths import is_remote, local_path
 from fixdata.formats import registry
+from fixdata.jobs.keywords import names_keywords, reworded, rewording_errors
 from fixdata.jobs.settings import writing_from
 from fixdata.migrate.writers.table import TARGETS
 
@@ -17,6 +18,7 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 
+@names_keywords
 def save(
     value: Any,
     path: Path,
@@ -45,9 +47,10 @@ def save(
         raise UsageError(f"{named} does not say which format to write. Use {known}, or pass `to`.")
     writing = writing_from(target or "", named, protocol, compress, allow_lossy=allow_lossy)
     for warning in live_values.write_value(value, named, writing, limits):
-        _tell(f"{named}: {warning}")
+        _tell(f"{named}: {reworded(warning, [named])}")
 
 
+@names_keywords
 def cached(path: Path) -> Callable[[Callable[_Arguments, _Result]], Callable[_Arguments, _Result]]:
     """Saves a function's result, and computes it again only if the file is missing or damaged.
 
@@ -87,12 +90,14 @@ def cached(path: Path) -> Callable[[Callable[_Arguments, _Result]], Callable[_Ar
             file = _file_for(named, function, args, kwargs)
             if os.path.exists(file):
                 try:
-                    return cast("_Result", live_values.read_cache(file, writing))
+                    with rewording_errors(file):
+                        return cast("_Result", live_values.read_cache(file, writing))
                 except Exception as error:  # the stock loader can raise anything
                     _tell(f"Computing {file} again, because it does not load: {error}")
             result = function(*args, **kwargs)
             try:
-                live_values.write_cache(result, file, writing)
+                with rewording_errors(file):
+                    live_values.write_cache(result, file, writing)
             except OutputError as error:  # a full disk should not cost the caller the result
                 _tell(f"The result is not cached. {error}")
             return result

@@ -50,13 +50,13 @@ def doubling(kind, levels):
 
 
 BOMBS = {
-    "deep": (lambda: b"\x80\x02" + b"]" * 50_000 + b"a" * 49_999 + b".", "--max-depth"),
-    "deep key": (lambda: b"\x80\x02})" + b"\x85" * 500_000 + b"Ns.", "--max-depth"),
-    "doubling": (lambda: doubling(list, 60), "--max-expansion"),
-    "doubling key": (lambda: b"\x80\x02}" + doubling(tuple, 60)[2:-1] + b"Ns.", "--max-expansion"),
+    "deep": (lambda: b"\x80\x02" + b"]" * 50_000 + b"a" * 49_999 + b".", "`max_depth`"),
+    "deep key": (lambda: b"\x80\x02})" + b"\x85" * 500_000 + b"Ns.", "`max_depth`"),
+    "doubling": (lambda: doubling(list, 60), "`max_expansion`"),
+    "doubling key": (lambda: b"\x80\x02}" + doubling(tuple, 60)[2:-1] + b"Ns.", "`max_expansion`"),
     "header": (
         lambda: b"\x93NUMPY\x02\x00" + struct.pack("<I", 2**21) + b"(" * 2**21,
-        "--max-header",
+        "`max_header`",
     ),
     "declared length": (lambda: b"\x80\x04\x8e" + struct.pack("<Q", 2**50) + b"abc.", "cut short"),
     "bytearray": (
@@ -81,7 +81,7 @@ def test_flags_raise_the_limits(tmp_path):
     stream = zlib.compressobj(1)
     chunks = [b"\x80\x04B" + struct.pack("<I", 300 << 20), *[bytes(1 << 20)] * 300, b"."]
     path = write(tmp_path / "a.z", b"".join(map(stream.compress, chunks)) + stream.flush())
-    with pytest.raises(fixdata.LimitError, match="--max-expansion"):
+    with pytest.raises(fixdata.LimitError, match="`max_expansion`"):
         fixdata.identify(path, max_expansion=100)
     assert fixdata.identify(path).state == "intact"
 

@@ -1,14 +1,17 @@
 """URLs as inputs and outputs. Every server is one of these tests' own, on loopback."""
 
+import contextlib
 import functools
 import gzip
 import http.server
+import io
 import os
 import pickle
 import shlex
 import socket
 import sys
 import threading
+import time
 import uuid
 import zipfile
 
@@ -32,6 +35,7 @@ from helpers import (
 )
 
 import fixdata
+from fixdata.core import remote, upload
 
 PAIRS = [{"at": (index, 0.5)} for index in range(40)]  # a tuple needs a schema
 
@@ -74,16 +78,21 @@ def put(s3, url, blob):
 
 @pytest.fixture
 def web(tmp_path):
-    """Serves `site/` without ranges. It refuses `secret`, and breaks off `torn`."""
+    """Serves `site/` without ranges. It refuses `secret`, and sends some names badly."""
     fetched = []
 
     class Handler(http.server.SimpleHTTPRequestHandler):
         def send_head(self):
+            time.sleep(1 if "silent" in self.path else 0)
             return self.send_error(403) if "secret" in self.path else super().send_head()
 
         def copyfile(self, source, output):
             fetched.append(self.path)
-            output.write(source.read(100 if "torn" in self.path else -1))
+            for pause in {"/slow.pkl": [0.05] * 25, "/stalled.pkl": [1]}.get(self.path, ()):
+                output.write(source.read(10))
+                time.sleep(pause)
+            with contextlib.suppress(ConnectionError):  # the client gave up
+                output.write(source.read(100 if "torn" in self.path else -1))
 
     handler = functools.partial(Handler, directory=tmp_path / "site")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
@@ -132,7 +141,7 @@ def test_shards_and_schemas(store, lab, tmp_path):
     assert len(done.shards) > 1 and done.shards[0].startswith(f"{folder}/out/a-00000-of-")
     assert [row for part in run_lines(done.load_with) for row in part] == PAIRS
     assert fixdata.convert(source, output, shard_size=400, resume=True).skipped == "up to date"
-    with pytest.raises(fixdata.OutputError, match="--force"):
+    with pytest.raises(fixdata.OutputError, match="force=True"):
         fixdata.convert(source, output, shard_size=400)
     fixdata.convert(source, output, shard_size=400, force=True)
     files, root = fsspec.url_to_fs(folder)
@@ -218,6 +227,34 @@ def test_a_web_address(web, tmp_path):
     for name, cause in [("torn", "Cannot read byte"), ("secret", "403"), ("none", "No such")]:
         with pytest.raises(fixdata.InputError, match=cause):
             fixdata.identify(f"{site}/{name}.pkl")
+
+
+def test_a_download_may_be_slow_but_may_not_stall(web, tmp_path, monkeypatch):
+    import aiohttp
+
+    monkeypatch.setattr(aiohttp.client, "DEFAULT_TIMEOUT", aiohttp.ClientTimeout(total=0.4))
+    monkeypatch.setattr(remote, "_LONGEST_STALL", 1)
+    fsspec.get_filesystem_class("http").clear_instance_cache()
+    for name in ("slow", "stalled", "silent"):
+        write(tmp_path / "site" / f"{name}.pkl", pickle.dumps(steps(9)))
+    assert same(fixdata.load(f"{web[0]}/slow.pkl"), steps(9))
+    monkeypatch.setattr(remote, "_LONGEST_STALL", 0.1)
+    for name in ("stalled", "silent"):
+        with pytest.raises(fixdata.InputError, match="stopped answering"):
+            fixdata.load(f"{web[0]}/{name}.pkl")
+
+
+def test_parts_grow_with_the_file(s3, lab, monkeypatch):
+    monkeypatch.setattr(upload, "_MOST_PARTS", 3)
+    monkeypatch.setattr(upload, "_SMALLEST_PART", 1 << 20)
+    monkeypatch.setattr(upload, "_COPIED_PART", 1 << 20)
+    monkeypatch.setattr("s3fs.core.MANAGED_COPY_THRESHOLD", 1 << 20)
+    array, url = np.arange(2 << 20), f"{lab}/a.npy"  # 16 MiB
+    for _ in ("uploaded to its name", "uploaded beside it and copied, as an old schema must go"):
+        fixdata.save(array, url)
+        assert s3.info(url, refresh=True)["ETag"].endswith('-3"')
+        assert same(np.load(io.BytesIO(s3.cat_file(url))), array) and keys(s3, lab) == ["a.npy"]
+        fixdata.save((np.ones(2), np.zeros(2)), url)  # a tuple needs a schema
 
 
 def test_quick_needs_only_the_head(s3, lab):

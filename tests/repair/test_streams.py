@@ -159,7 +159,7 @@ def test_stop_at_damage_and_the_lost_ranges(tmp_path):
 def test_last_of_several_dumps_with_keep_partial(tmp_path):
     blob = pickle.dumps("settings") + pickle.dumps([f"line {index}" for index in range(20_000)])
     path = write(tmp_path / "a.pkl", blob[: blob.index(b"line 15000")])
-    assert "--keep-partial" in said(fixdata.salvage(path))
+    assert "keep_partial=True" in said(fixdata.salvage(path))
     fixdata.salvage(path, "more.pkl", keep_partial=True)
     assert [len(value) for value in load_each("more.pkl")] == [8, 15_000]
 
@@ -169,7 +169,7 @@ def test_failed_checksum_is_not_passed_off_as_whole(tmp_path):
     blob[blob.index(b"aaaa")] ^= 1
     path = write(tmp_path / "a.joblib", blob)
     assert fixdata.identify(path).state == "corrupt"
-    with pytest.raises(fixdata.DamagedError, match="--keep-partial"):
+    with pytest.raises(fixdata.DamagedError, match="keep_partial=True"):
         fixdata.salvage(path)
     assert "Check the values" in said(fixdata.salvage(path, keep_partial=True))
 

@@ -16,7 +16,7 @@ ONES = np.ones(2)
 
 def test_pickle_inside_bytes_is_looked_through_and_stays_nested():
     backup = ROOT / "fixtures" / "agent_memory.joblib"
-    with pytest.raises(fixdata.DamagedError, match=r"--salvage.*fixdata repair"):
+    with pytest.raises(fixdata.DamagedError, match=r"salvage=True.*fixdata repair"):
         fixdata.convert(backup, "a.npz")
     report = fixdata.convert(backup, "a.joblib", salvage=True)
     memory = pickle.loads(joblib.load("a.joblib"))

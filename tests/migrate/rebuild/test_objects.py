@@ -26,7 +26,7 @@ def test_lost_classes_keep_their_references(protocol, monkeypatch):
 
 
 def test_rename_that_matches_nothing_is_pointed_out():
-    assert "--rename changed nothing" in said(
+    assert "`rename` changed nothing" in said(
         fixdata.convert(LEGACY / "objects.pkl", "a.pkl", rename="la=b")
     )
 

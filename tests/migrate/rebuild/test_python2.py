@@ -30,7 +30,7 @@ def test_python2_strings():
     report = fixdata.convert(LEGACY / "text.pkl", "a.pkl")
     found = unpickle("a.pkl")
     assert found["utf8"] == "café 日本語" and found["digests"] == [b"abcd", b"\x9f\x00\xfe\x01"]
-    assert "--encoding" in said(report)
+    assert "`encoding`" in said(report)
     assert not fixdata.convert(LEGACY / "batch_p2.pkl", "b.pkl").warnings
     assert same(
         fixdata.load(LEGACY / "cp932.pkl", encoding="cp932"), ["日本語", np.uint8([200, 201])]

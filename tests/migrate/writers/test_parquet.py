@@ -28,7 +28,7 @@ def test_parquet_gives_the_records_back_or_refuses(tmp_path):
         try:
             fixdata.convert(source, "a.parquet", force=True)
         except fixdata.LossError as error:
-            assert "--to pickle keeps" in str(error)
+            assert 'to="pickle" keeps' in str(error)
             assert "does not come back" not in str(error) or not isinstance(
                 packed(records), Numbers
             )

@@ -161,7 +161,7 @@ def test_exact_or_refused(target):
         try:
             output = converted(value, f"out.{target}")
         except fixdata.LossError as error:
-            assert "--to" in str(error)
+            assert "to=" in str(error)
             taken.append(False)
         else:
             assert same(unpickle(fixdata.convert(output, "back.pkl", force=True).output), value)
@@ -232,7 +232,7 @@ def test_schema_that_does_not_fit_is_an_error(tmp_path):
 @pytest.mark.parametrize("target", TARGETS)
 def test_refusal_names_the_value_and_lossy_goes_on(target, tmp_path):
     value = [{"n": 1, "hook": {"on_step": len}}]
-    with pytest.raises(fixdata.LossError, match=r"0/hook/on_step.*builtins\.len.*--to pickle"):
+    with pytest.raises(fixdata.LossError, match=r'0/hook/on_step.*builtins\.len.*to="pickle"'):
         converted(value, f"a.{target}")
     assert [path.name for path in tmp_path.iterdir()] == ["in.pkl"]
     report = fixdata.convert("in.pkl", f"a.{target}", allow_lossy=True)

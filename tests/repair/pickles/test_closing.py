@@ -292,7 +292,7 @@ def test_joblib_torn_and_written_again():
 
 def test_output_named_as_another_format_is_pointed_out(tmp_path):
     path = write(tmp_path / "a.pkl", pickle.dumps(steps(3))[:-9])
-    assert "--to converts" in said(fixdata.salvage(path, "a.npz"))
+    assert "`to` converts" in said(fixdata.salvage(path, "a.npz"))
 
 
 @pytest.mark.parametrize("protocol", [0, 2, 4])
