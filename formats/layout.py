@@ -20,9 +20,12 @@ HEAD = 4096  # how many bytes a format is recognised by
 LARGE_FILE = 8 << 20  # a smaller file is quick to check in full
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, repr=False, eq=False)
 class Layout:
-    """A format's module fills in the fields, and overrides the methods, that apply to it."""
+    """A format's module fills in the fields, and overrides the methods, that apply to it.
+
+    Layouts are never compared or printed, and making those methods would slow every start.
+    """
 
     source: Source
     format: str  # a name in the registry, or that of a look-alike
@@ -106,7 +109,7 @@ class Layout:
         self.has_persistent_ids |= inner.has_persistent_ids
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, repr=False, eq=False)
 class Unchecked(Layout):
     """A file that is only recognised, so what is said of it is fixed by its first bytes."""
 

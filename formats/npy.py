@@ -42,7 +42,7 @@ class Flawed(NamedTuple):
     objects: Pickles | None = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, repr=False, eq=False)
 class ForNumpyLoad(Layout):
     """What npy and npz files have in common: the options that numpy.load needs for them."""
 
@@ -74,7 +74,7 @@ class ForNumpyLoad(Layout):
         return "import numpy\n" + template.format(f"numpy.load({file.path}{options})")
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, repr=False, eq=False)
 class Arrays(Runs, ForNumpyLoad):
     format: str = "npy"
     first: Header | None = None

@@ -22,7 +22,7 @@ _MOST_NAMED = 8
 _LONGEST_SKIMMED_HEADER = 1 << 14
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, repr=False, eq=False)
 class Members(npy.ForNumpyLoad):
     format: str = "npz"
     archive: Archive

@@ -20,7 +20,7 @@ class Run:
     count: int
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, repr=False, eq=False)
 class Runs(Layout):
     """Every byte is in exactly one run or gap."""
 

@@ -20,7 +20,7 @@ _CONVINCING_OPCODES = 6
 _CONVINCING_PICKLES = 3
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, repr=False, eq=False)
 class PickleFile(Layout):
     outer: stream.Pickles
     inner: stream.Pickles | None  # where the file's one value is bytes that hold pickles

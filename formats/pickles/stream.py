@@ -21,7 +21,7 @@ _SELF_CONTAINED_PICKLES = 8
 SHELF_BLOCK = 512
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, repr=False, eq=False)
 class Pickles(Runs):
     """Pickles one after the other: a file of them, or those inside a file of another format."""
 

@@ -21,7 +21,7 @@ _SEARCH_EFFORT = 8
 _ALL_RECORDS_UP_TO, _SAMPLED_RECORDS = 20_000, 1000
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, repr=False, eq=False)
 class Records(Runs):
     format: str = "tfrecord"
     has_checksums: bool = True
