@@ -16,6 +16,8 @@ from fixdata.formats.pickles.walk import Entry, Walk
 # A value's kind or class, then its first item's, and so on. [(1, 2)] is (LIST, TUPLE, INT).
 Outline = tuple[int | str, ...]
 
+MANY_SIBLINGS = 8  # this many of a kind are records, and show what the next one was to be
+
 _FILLED_AS = {
     "collections.deque": Kind.LIST,
     "collections.OrderedDict": Kind.DICT,
@@ -39,6 +41,7 @@ _COMMON_MODULE = re.compile(
 _WILDCARDS = (Kind.NONE, Kind.CALL)  # None stands in for anything; so does a call we cannot name
 _COUNTS_AS = {Kind.STR2: Kind.TEXT, Kind.BOOL: Kind.INT, Kind.MARK: Kind.TUPLE}
 _OUTLINE_DEPTH = 3
+_MUTABLE = (Kind.LIST, Kind.DICT, Kind.SET)
 _PUSHES = (Action.ATOM, Action.GLOBAL, Action.GET)
 
 
@@ -46,6 +49,13 @@ def alike(one: Outline, other: Outline) -> bool:
     return all(
         a == b or a in _WILDCARDS or b in _WILDCARDS for a, b in zip(one, other, strict=False)
     )
+
+
+def _family(kind: int | str) -> int:
+    """The fields of like records may differ in their type of number, or in their class."""
+    if isinstance(kind, str):
+        return Kind.CALL
+    return Kind.INT if kind == Kind.FLOAT else _COUNTS_AS.get(Kind(kind), kind)
 
 
 class CutStack:
@@ -57,6 +67,14 @@ class CutStack:
         opcode = BY_CODE.get(int.from_bytes(code))
         # The kind of the value whose opcode is torn; CALL if that cannot be told.
         self.torn = (opcode.kind or Kind.CALL) if opcode and opcode.action in _PUSHES else None
+        self._first_items: dict[tuple[int, int], list[Entry]] = {}
+
+    def first_items(self, entry: Entry) -> list[Entry]:
+        """Up to three items of a finished value, or a dict's keys and values in turn."""
+        span = entry.start, entry.end
+        if span not in self._first_items:
+            self._first_items[span] = self.view.items(entry, 3)
+        return self._first_items[span]
 
     def has_value_at(self, index: int) -> bool:
         """Whether any value, whole or torn, begins at this place on the stack."""
@@ -69,7 +87,7 @@ class CutStack:
         if entry.kind in (Kind.GLOBAL, Kind.CALL):
             return (self.view.name(entry) or Kind.CALL,)
         own: Outline = (_COUNTS_AS.get(Kind(entry.kind), entry.kind),)
-        first = self.view.items(entry, 1) if depth > 1 and entry.kind != Kind.MARK else []
+        first = self.first_items(entry) if depth > 1 and entry.kind != Kind.MARK else []
         return own + self.outline(first[0], depth - 1) if first else own
 
     def outline_at(self, index: int, depth: int = _OUTLINE_DEPTH) -> Outline:
@@ -105,6 +123,38 @@ class CutStack:
         outline = self.outline(model)
         return any(alike(start, outline[level:]) for level in range(self.tuple_depth(model) + 1))
 
+    def resembles(self, entry: Entry, model: Entry) -> bool:
+        """Whether two finished values could be the same field of two records."""
+        pairs = zip(self.outline(entry), self.outline(model), strict=False)
+        return entry.kind != Kind.MARK and all(
+            _family(ours) == _family(theirs) or Kind.NONE in (ours, theirs)
+            for ours, theirs in pairs
+        )
+
+    def are_of_one_kind(self, entries: Sequence[Entry], at_least: int = 1) -> bool:
+        """Whether finished values are all numbers, all lists and so on. None does not count."""
+        values = [entry for entry in entries if entry.kind != Kind.NONE]
+        kinds = {_family(kind) for kind in {value.kind for value in values}}
+        return len(values) >= at_least and len(kinds) == 1
+
+    def show_a_pattern(self, items: Sequence[Entry]) -> bool:
+        """Whether so many items are alike that the last ones can be trusted to be whole."""
+        last = [item for item in items[-MANY_SIBLINGS:] if item.kind != Kind.NONE]
+        return (
+            self.are_of_one_kind(items, MANY_SIBLINGS)
+            and len({self.tuple_depth(item) for item in last}) == 1
+            and not any(map(self.is_empty_container, last))
+        )
+
+    def is_empty_container(self, entry: Entry) -> bool:
+        return entry.kind in _MUTABLE and not entry.count and not entry.is_reference
+
+    def can_be_key(self, entry: Entry, depth: int = _OUTLINE_DEPTH) -> bool:
+        if entry.kind == Kind.TUPLE and depth:
+            return all(self.can_be_key(item, depth - 1) for item in self.first_items(entry))
+        is_array = self.view.name(entry) in (names.RECONSTRUCT, names.FROM_BUFFER)
+        return entry.kind not in _MUTABLE and not is_array
+
     def is_small_atom(self, entry: Entry) -> bool:
         return entry.kind in ATOMS and entry.end - entry.start < 1024
 
@@ -122,7 +172,7 @@ class CutStack:
         """LIST, DICT or SET, if items can be attached to this value."""
         if entry.is_reference or entry.built:
             return 0
-        if entry.kind in (Kind.LIST, Kind.DICT, Kind.SET):
+        if entry.kind in _MUTABLE:
             return entry.kind
         if entry.kind != Kind.CALL or entry.name < 0:
             return 0
@@ -182,7 +232,7 @@ class CutStack:
             return True
         if filled_as == Kind.SET or finished > (filled_as == Kind.DICT) + at_end:
             return False
-        if filled_as == Kind.DICT and following in (Kind.LIST, Kind.DICT, Kind.SET):
+        if filled_as == Kind.DICT and following in _MUTABLE:
             return False
         siblings, outline = known[:: 2 if filled_as == Kind.DICT else 1], self.outline_at(index + 1)
         return not siblings or any(alike(self.outline(sibling), outline) for sibling in siblings)

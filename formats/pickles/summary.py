@@ -40,7 +40,7 @@ def of_pickles(pickles: Pickles) -> str:
 
 
 def _of_open(view: View, value: OpenValue | None, outermost: bool = True) -> str:
-    if value is None or value.role is Role.TORN:
+    if value is None or value.role in (Role.TORN, Role.NAME):
         return "the start of a value"
     if value.role is Role.WHOLE:
         return _described(view, value.members[0])
@@ -60,9 +60,7 @@ def _of_open(view: View, value: OpenValue | None, outermost: bool = True) -> str
 def _noun(view: View, entry: Entry) -> str:
     if entry.kind not in (Kind.CALL, Kind.GLOBAL) or not view.name(entry):
         return _NOUNS.get(Kind(entry.kind), Kind(entry.kind).name.lower())
-    name = view.name(entry)
-    if name == names.RECONSTRUCTOR and (arguments := view.arguments(entry)):
-        name = view.name(arguments[0])
+    name = view.class_name(entry)
     if name in _ARRAYS:
         return "array"
     if name.startswith("torch._utils._rebuild"):

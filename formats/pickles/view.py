@@ -71,6 +71,11 @@ class View:
         known = self._context.names[number]
         return names.canonical(known.module, known.name)
 
+    def class_name(self, entry: Entry) -> str:
+        """As `name`, but sees through the helper that makes objects at protocols 0 and 1."""
+        arguments = self.arguments(entry) if self.name(entry) == names.RECONSTRUCTOR else []
+        return self.name(arguments[0] if arguments else entry)
+
     def span(self, entry: Entry) -> tuple[int, int, int]:
         """An atom's opcode, and the range of its argument."""
         at = self._memo.span(entry.slot)[0] if entry.is_reference else entry.start
@@ -91,10 +96,11 @@ class View:
             return value.decode("utf-8", "backslashreplace")
         return bytes(value) if isinstance(value, bytearray) else value
 
-    def key(self, entry: Entry) -> object:
+    def key(self, entry: Entry, depth: int = 2) -> object:
         """As `atom`, but also reads a short tuple of atoms, such as a shape."""
-        if entry.kind == Kind.TUPLE:
-            return tuple(self.atom(item) for item in self.items(entry, MOST_DIMENSIONS + 1))
+        if entry.kind == Kind.TUPLE and depth:
+            items = self.items(entry, MOST_DIMENSIONS + 1)
+            return tuple(self.key(item, depth - 1) for item in items)
         return self.atom(entry)
 
     def dtype(self, entry: Entry) -> Dtype | None:

@@ -1,22 +1,24 @@
 """Closes a cut pickle: keeps its bytes up to the last finished item and ends what is open."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from fixdata.core.limits import check_depth
-from fixdata.core.words import child_path, counted
+from fixdata.core.words import child_path, shortened
 from fixdata.formats.dtypes import ArrayLayout
 from fixdata.formats.pickles import bytes_value, names, open_containers
 from fixdata.formats.pickles.bytes_value import BytesValue
 from fixdata.formats.pickles.inline import InlineArray, TornArrayError
 from fixdata.formats.pickles.opcodes import CODE, Kind
 from fixdata.formats.pickles.open_containers import OpenValue, Role
-from fixdata.formats.pickles.siblings import CutStack
+from fixdata.formats.pickles.siblings import MANY_SIBLINGS, CutStack
 from fixdata.formats.pickles.stream import Pickles
 from fixdata.formats.pickles.view import STRINGS
 from fixdata.formats.pickles.walk import Entry, Walk
-from fixdata.repair.pickles import rows
-from fixdata.repair.pickles.ending import Ending, closed_pickle, replacing_bytes, subject
-from fixdata.repair.pickles.records import MANY_SIBLINGS, are_records_like
+from fixdata.repair.pickles import messages, objects, rows
+from fixdata.repair.pickles.ending import Ending, closed_pickle, replacing_bytes
+from fixdata.repair.pickles.records import are_records_like
 
 # Below protocol 4, or in Python 2, these are made from one finished list or dict.
 _MADE_FROM_CONTAINER = (
@@ -26,8 +28,6 @@ _MADE_FROM_CONTAINER = (
     "collections.OrderedDict",
     "collections.Counter",
 )
-# With part of their state these do not load.
-_NEED_ALL_STATE = ("numpy.", "joblib.", "pandas.", "uuid.")
 # A first element this large is the file's content, not one of its records.
 _MANY_ITEMS, _MANY_BYTES = 10, 1 << 16
 
@@ -41,19 +41,35 @@ class Closer:
     depth: int = 0  # how many pickles this one lies inside
     obstacles: list[str] = field(default_factory=list)  # why bytes that are there cannot be used
     inner_pickles: Pickles | None = None  # the pickle inside, where the value is only bytes
+    is_in_extra: bool = False  # the value being closed is kept only because of keep_partial
 
     def __post_init__(self) -> None:
         check_depth(self.depth)
         self._cut = CutStack(self.walk)
         self._view = self._cut.view
 
-    def close(self, path: str = "") -> Ending | None:
+    def close(self, path: str = "", is_any_value: bool = False) -> Ending | None:
+        """`is_any_value` says that the pickle is not known to hold an array, as an npy's does."""
+        closed = self._outermost(path, is_any_value)
+        if closed is None or not closed.maybe_in_tuple:
+            return closed
+        warning = messages.maybe_in_tuple(closed.maybe_in_tuple)
+        return replace(closed, warnings=(*closed.warnings, warning))
+
+    def _outermost(self, path: str, is_any_value: bool) -> Ending | None:
         root = open_containers.outermost(self._cut)
         if root and root.role is Role.WHOLE and self._cut.is_small_atom(root.members[0]):
             return self._inner_pickle(
                 bytes_value.starting_at(self.walk, root.members[0].start), path
             )
-        return self._close(root, path)
+        return self._close_member(root, path) if is_any_value else self._close(root, path)
+
+    def _close_member(self, value: OpenValue | None, path: str) -> Ending | None:
+        """Closes a value around which, from protocol 2, a short tuple would have left no trace."""
+        closed = self._close(value, path)
+        if closed is None or value is None or value.role is Role.TUPLE or self.walk.protocol < 2:
+            return closed
+        return replace(closed, maybe_in_tuple=tuple(dict.fromkeys((path, *closed.maybe_in_tuple))))
 
     def _close(self, value: OpenValue | None, path: str) -> Ending | None:
         match value:
@@ -75,11 +91,30 @@ class Closer:
                 return self._state(value, head, path)
         return None
 
-    def _child(self, value: OpenValue, path: str) -> Ending | None:
-        """Closes the value inside. One that only looks whole is left out, unless keep_partial."""
-        if value.child and value.child.role is Role.WHOLE and not self.keep_partial:
+    def _child(self, value: OpenValue, path: str, is_record: bool = False) -> Ending | None:
+        """Closes the value inside. A record, or one that only looks whole, needs keep_partial."""
+        is_extra = is_record or (value.child is not None and value.child.role is Role.WHOLE)
+        if is_extra and not self.keep_partial:
             return None
-        return self._close(value.child, path)
+        close = self._close if value.role is Role.TUPLE else self._close_member
+        with self._keeping_extra(is_extra):
+            return close(value.child, path)
+
+    @contextmanager
+    def _keeping_extra(self, is_extra: bool) -> Iterator[None]:
+        before, self.is_in_extra = self.is_in_extra, self.is_in_extra or is_extra
+        yield
+        self.is_in_extra = before
+
+    def _doubts(self, value: OpenValue, child: Ending | None, path: str) -> list[str]:
+        """A warning if the last items may not be the container's own, and no other says so."""
+        if child is None:
+            is_at_stake = bool(value.members)
+        else:
+            is_at_stake = not child.maybe_in_tuple and self.walk.protocol < 2
+        if not value.is_doubtful or not is_at_stake:
+            return []
+        return [messages.doubtful_items(path)]
 
     def _end_batch(
         self, value: OpenValue, child: Ending | None, opcode: str, are_records: bool
@@ -100,8 +135,14 @@ class Closer:
 
     def _first_element(self, value: OpenValue, path: str) -> Ending | None:
         """Keeps an unfinished first element if it is the file's content, and not a record."""
+        if self.keep_partial:
+            plain = (
+                replace(self, keep_partial=False, obstacles=[]) if not self.is_in_extra else None
+            )
+            is_record = plain is None or plain._first_element(value, path) is None
+            return self._child(value, path, is_record)
         child = self._child(value, path)
-        if child is None or value.child is None or self.keep_partial:
+        if child is None or value.child is None:
             return child
         start = self._cut.stack[value.index].start
         is_large = child.kept >= _MANY_ITEMS or child.lost_from - start >= _MANY_BYTES
@@ -111,60 +152,58 @@ class Closer:
 
     def _sequence(self, value: OpenValue, head: Entry, path: str) -> Ending | None:
         place = child_path(path, value.finished)
-        if not value.finished:
-            child = self._first_element(value, place)
+        if head.kind == Kind.SET:
+            child = None  # a part of a member may have no hash
+        elif value.finished:
+            child = self._child(value, place, is_record=True)
         else:
-            child = self._child(value, place) if self.keep_partial else None
+            child = self._first_element(value, place)
         opcode = "ADDITEMS" if head.kind == Kind.SET else "APPENDS" if value.marked else "APPEND"
         closed = self._end_batch(value, child, opcode, are_records=True)
-        guess = (
-            f"{subject(path)} has too few finished elements to tell its items from the members of "
-            "a first tuple. They were taken for items."
-        )
-        return closed and closed.partial_at(path, *([guess] if value.guessed else []))
+        if closed and child is None and (name := objects.step_name(self._view, value)):
+            closed = replace(closed, lost=(child_path(path, name),))
+        return closed and closed.partial_at(path, *self._doubts(value, child, path))
 
     def _mapping(self, value: OpenValue, head: Entry, path: str) -> Ending | None:
         child, are_records = None, False
+        key = ... if value.key is None else self._view.key(value.key)
+        place = child_path(path, "..." if key is ... else key)
         if value.key is not None and value.child is not None:
             known = self._view.items(head, 2 * MANY_SIBLINGS) if head.count else []
             siblings = (known + value.members[: 2 * MANY_SIBLINGS])[1::2]
             are_records = are_records_like(self._cut, siblings, value.child)
-            place = child_path(path, self._view.key(value.key))
             if not siblings and value.key.kind not in STRINGS:
                 child = self._first_element(value, place)
-            elif self.keep_partial or not are_records:
-                child = self._child(value, place)
+            else:
+                child = self._child(value, place, are_records)
         closed = self._end_batch(
             value, child, "SETITEMS" if value.marked else "SETITEM", are_records
         )
-        if closed and closed.kept >= _MANY_ITEMS:
+        if closed is None:
+            return None
+        if closed.kept >= _MANY_ITEMS:
             closed = replace(closed, shortens_records=True)
+        if child is None and key is not ...:
+            closed = replace(closed, lost=(place,))
+        warnings = self._doubts(value, child, path)
         inner = value.child if child and value.marked else None
-        if closed and inner and inner.role is Role.MAPPING and inner.key and not inner.marked:
-            return closed.partial_at(
-                path,
-                f"{subject(place)} may have been an empty dict, with {self._view.key(inner.key)} "
-                "beside it and not in it. The bytes that would tell are lost.",
-            )
-        return closed and closed.partial_at(path)
+        if inner and inner.role is Role.MAPPING and inner.key and not inner.marked:
+            warnings.append(messages.maybe_empty_dict(place, self._view.key(inner.key)))
+        return closed.partial_at(path, *warnings)
 
     def _tuple(self, value: OpenValue, path: str) -> Ending | None:
         place = child_path(path, value.finished)
         are_records = value.child is not None and are_records_like(
             self._cut, value.members[: 2 * MANY_SIBLINGS], value.child
         )
-        child = self._child(value, place) if self.keep_partial or not are_records else None
+        child = self._child(value, place, are_records)
         length = value.finished + (child is not None)
         closed = length and self._end_batch(
             value, child, "TUPLE" if value.marked else f"TUPLE{length}", are_records
         )
         if not closed:
             return None
-        warning = (
-            f"{subject(path)} is a tuple that now has {counted(length, 'member')}. The file does "
-            "not say how many it had, and code that unpacks it may expect more."
-        )
-        return closed.partial_at(path, warning)
+        return closed.partial_at(path, messages.shorter_tuple(path, length))
 
     def _call(self, value: OpenValue, function: Entry, path: str) -> Ending | None:
         name, arguments = self._view.name(function), value.child
@@ -181,6 +220,8 @@ class Closer:
         if name not in _MADE_FROM_CONTAINER:
             return None
         is_marked = arguments.role is Role.TUPLE and arguments.marked
+        # Only a deque has a second argument. Elsewhere, what follows belongs inside the first.
+        has_more = arguments.role is Role.TUPLE and bool(arguments.members[1:] or arguments.child)
         if arguments.role is Role.TUPLE and arguments.members:
             arguments = OpenValue(Role.WHOLE, arguments.index, members=arguments.members[:1])
         elif is_marked:
@@ -194,7 +235,9 @@ class Closer:
         closer = replace(self, keep_partial=False)
         closed = closer._close(arguments, path)
         if closed and name == "collections.deque":
-            closed = closed.partial_at(path, f"{subject(path)} is a deque whose maxlen was lost.")
+            closed = closed.partial_at(path, messages.lost_maxlen(path))
+        elif closed and has_more:
+            closed = closed.partial_at(path)
         return closed and closed.then(CODE["TUPLE" if is_marked else "TUPLE1"], CODE["REDUCE"])
 
     def _state(self, value: OpenValue, target: Entry, path: str) -> Ending | None:
@@ -209,11 +252,29 @@ class Closer:
         if name == names.RECONSTRUCT and state.role is Role.TUPLE and state.marked:
             closed = self._pickled_array(state, path)
             return closed and closed.then(CODE["TUPLE"], CODE["BUILD"])
-        if state.role is not Role.MAPPING or name.startswith(_NEED_ALL_STATE):
+        return self._object(target, state, path) if state.role is Role.MAPPING else None
+
+    def _object(self, target: Entry, state: OpenValue, path: str) -> Ending | None:
+        """Keeps an object with some of its attributes, unless that may keep it from loading."""
+        name = self._view.class_name(target)
+        will_load = objects.takes_any_state(name)
+        if objects.needs_all_state(self._view, target) or (self.is_in_extra and not will_load):
+            self.obstacles.append(messages.object_left_out(name, path))
             return None
         closed = self._close(state, path)
-        warning = f"{subject(path)} is an object that may now lack some of its attributes."
-        return closed and closed.then(CODE["BUILD"]).partial_at(path, warning)
+        if closed is None:
+            return None
+        gone = {place: f'"{shortened(place)}"' for place in closed.lost}
+        if not gone and closed.partial[1:]:
+            gone[closed.partial[-1]] = f'the end of "{shortened(closed.partial[-1])}"'
+        for attribute, phrase in objects.missing_attributes(self._view, name, state).items():
+            place = child_path(path, attribute)
+            gone[place] = f"some of {phrase}" if place in closed.partial else phrase
+        return replace(
+            closed.then(CODE["BUILD"]),
+            lost=tuple(place for place in gone if place not in closed.partial),
+            unfit=messages.unfit_object(name, path, list(gone.values()), will_load),
+        )
 
     def _pickled_array(self, state: OpenValue, path: str) -> Ending | None:
         """An array's state is (version, shape, dtype, is Fortran order, data)."""
@@ -240,14 +301,14 @@ class Closer:
             only = OpenValue(Role.WHOLE, 0, members=data.members) if data.members else data.child
             if data.head.count:
                 return Ending(data.head.end, 1)
-            closed = self._close(only, path)
+            closed = self._close_member(only, path)
             return closed and closed.then(CODE["APPENDS" if data.marked else "APPEND"])
         return rows.of_objects(self._view, data, data.head, layout, shape, path)
 
     def _inline_array(self, array: InlineArray, path: str) -> Ending | None:
         if array.objects is not None:
-            closer = Closer(array.objects, self.keep_partial, self.depth + 1)
-            closed = closer.close(path)
+            closer = self._inside(array.objects)
+            closed = closer._outermost(path, is_any_value=False)
             return closed and replace(
                 closed,
                 cut=array.start,
@@ -256,6 +317,9 @@ class Closer:
                 saved_to=closed.lost_from,
             )
         return rows.of_inline_array(self._view, array, path)
+
+    def _inside(self, walk: Walk) -> "Closer":
+        return replace(self, walk=walk, depth=self.depth + 1, inner_pickles=None)
 
     def _inner_pickle(self, value: BytesValue | None, path: str) -> Ending | None:
         """Repairs the pickle that a bytes value holds, and writes it as that value again."""
@@ -273,8 +337,8 @@ class Closer:
             return closed.partial_at(path) if value.is_torn else closed
         if inner.first_broken is None:
             return None
-        closer = Closer(inner.first_broken, self.keep_partial, self.depth + 1, self.obstacles)
-        within = closer.close(path)
+        closer = self._inside(inner.first_broken)
+        within = closer._outermost(path, is_any_value=True)
         if within is None:
             return None
         closed = replacing_bytes(

@@ -25,7 +25,10 @@ class Ending:
     tail: tuple[Source | bytes, ...] = ()  # what follows the copy, before STOP
     edits: tuple[tuple[int, int, bytes], ...] = ()  # ranges of the copy, and their new bytes
     partial: tuple[str, ...] = ()  # the paths of the values that lost a part
+    lost: tuple[str, ...] = ()  # the paths of named things that are known to be gone
+    unfit: str = ""  # a sentence, if an object lost part of its state
     warnings: tuple[str, ...] = ()
+    maybe_in_tuple: tuple[str, ...] = ()  # paths of values that may have been a tuple's members
     shortens_records: bool = False  # a sequence was shortened, here or further in
     saved_to: int | None = None  # where the loss starts, if `tail` holds bytes from beyond `cut`
 
@@ -69,8 +72,3 @@ def replacing_bytes(
     used = contents.size if unchanged is None else unchanged
     saved_to = value.at + 1 + value.opcode.width + used if value.is_verbatim else walk.limit
     return Ending(value.at, 1, tail=tail, saved_to=saved_to)
-
-
-def subject(path: str) -> str:
-    """How a warning names the value at `path`."""
-    return f"The value at {path}" if path else "The file's value"

@@ -6,10 +6,9 @@ unfinished part, as the list in {"config": {...}, "losses": [...]}.
 
 from fixdata.formats.pickles.opcodes import Kind
 from fixdata.formats.pickles.open_containers import OpenValue, Role
-from fixdata.formats.pickles.siblings import CutStack, alike
+from fixdata.formats.pickles.siblings import MANY_SIBLINGS, CutStack, alike
 from fixdata.formats.pickles.walk import Entry
 
-MANY_SIBLINGS = 8  # this many of a kind are records, not the parts of one value
 _LONGEST_RECORD = 32
 
 

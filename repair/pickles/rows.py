@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from fixdata.core.words import counted
 from fixdata.formats.dtypes import ArrayLayout
 from fixdata.formats.pickles import bytes_value
 from fixdata.formats.pickles.inline import InlineArray
@@ -10,7 +9,8 @@ from fixdata.formats.pickles.opcodes import BY_CODE, CODE, Argument
 from fixdata.formats.pickles.open_containers import OpenValue, Role
 from fixdata.formats.pickles.view import View
 from fixdata.formats.pickles.walk import Entry
-from fixdata.repair.pickles.ending import Ending, replacing_bytes, subject
+from fixdata.repair.pickles import messages
+from fixdata.repair.pickles.ending import Ending, replacing_bytes
 
 _WORTH_MENTIONING = 1 << 16  # bytes of an array that cannot be kept
 
@@ -44,7 +44,10 @@ def of_objects(
     else:
         return None
     ending = CODE["APPENDS" if is_marked else "APPEND"]
-    return _with_new_shape(view, Ending(last.end, rows, tail=(ending,)), layout, rows, shape, path)
+    is_doubtful = data.is_doubtful and count > items.count
+    warnings = (messages.doubtful_items(path),) if is_doubtful else ()
+    closed = Ending(last.end, rows, tail=(ending,), warnings=warnings)
+    return _with_new_shape(view, closed, layout, rows, shape, path)
 
 
 def of_inline_array(view: View, array: InlineArray, path: str) -> Ending | None:
@@ -61,11 +64,8 @@ def of_buffer(view: View, arguments: OpenValue, obstacles: list[str]) -> Ending 
         return Ending(members[3].end, 1, "array", (CODE["TUPLE"], CODE["REDUCE"]))
     data = bytes_value.starting_at(view.walk, members[0].start if members else view.walk.position)
     if data is not None and data.argument.size >= _WORTH_MENTIONING:
-        obstacles.append(
-            "protocol 5 writes an array's dtype and shape after its data, and they are lost. "
-            f"If you know them, its {data.argument.size:,} raw bytes start at byte "
-            f"{data.at + 1 + data.opcode.width:,}, for numpy.frombuffer"
-        )
+        start = data.at + 1 + data.opcode.width
+        obstacles.append(messages.array_without_shape(data.argument.size, start))
     return None
 
 
@@ -85,5 +85,5 @@ def _with_new_shape(
     closed = replace(closed, kept=rows, noun=layout.row_noun, edits=((start, end, number),))
     if rows == layout.rows:
         return closed
-    warning = f"{subject(path)} keeps {rows:,} of its {counted(layout.rows, layout.row_noun)}."
+    warning = messages.fewer_rows(path, rows, layout.rows, layout.row_noun)
     return replace(closed, shortens_records=True).partial_at(path, warning)

@@ -31,11 +31,11 @@ def repair_pickles(
     is_last = broken is not None and all(run.end <= broken.start for run in runs)
     if broken is None or not is_last or (pickles.count and not options.keep_partial):
         if not runs:
-            raise nothing_to_keep("no pickle before the damage is complete")
+            raise nothing_to_keep("the damage begins before the end of the first saved value")
         return repaired
 
     closer = Closer(broken, options.keep_partial, inner_pickles=None if pickles.count else inner)
-    closed = closer.close(str(kept) if runs else "")
+    closed = closer.close(str(kept) if runs else "", is_any_value=True)
     if closed is None:
         if runs:
             return repaired
@@ -43,9 +43,10 @@ def repair_pickles(
     repaired.source = Joined([repaired.source, closed_pickle(closer.walk, closed)])
     repaired.kept, repaired.noun = (kept + 1, "pickle") if runs else (closed.kept, closed.noun)
     repaired.partial = list(closed.partial)
+    repaired.lost, repaired.unfit = list(closed.lost), closed.unfit
     repaired.warnings = [
         *closed.warnings,
-        *(f"An array is left out: {why}." for why in closer.obstacles),
+        *(f"Something is left out: {why}." for why in closer.obstacles),
     ]
     repaired.damage = [
         replace(gap, start=min(closed.lost_from, gap.end)) if gap.start == broken.start else gap
