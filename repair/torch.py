@@ -1,8 +1,9 @@
 """Repairs a torch checkpoint: a tensor whose storage is lost is left out and named."""
 
 import io
+import re
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any
 
 from fixdata.core.limits import check_depth
@@ -22,6 +23,18 @@ from fixdata.repair.result import WHOLE_VALUE, Repaired, RepairOptions, nothing_
 _LOST = object()
 # These let torch compute offsets from its own writer's layout, or describe the file as it was.
 _STALE_RECORDS = ("data.pkl", ".format_version", ".data/serialization_id")
+# These make a function that cloudpickle or dill stored with its code.
+_FUNCTION_MAKERS = ("._make_function", "._create_function")
+_OPTIMIZER = r"(?i)(.*/)?opt[^/]*/(\d+/)?state/"  # as in optimizer/state/3/exp_avg
+_NAMES_SHOWN = 4
+
+
+class _WarningBuilder(Builder):
+    def __init__(self) -> None:
+        self.warnings: dict[str, None] = {}
+
+    def left_out(self, warning: str) -> None:
+        self.warnings[warning] = None
 
 
 class _Pruner(Visitor):
@@ -57,14 +70,26 @@ class _Pruner(Visitor):
             pairs = self._pairs(value.items(), path, depth, are_numbered)
             value.clear()
             value.update(pairs)
-        elif self._lacks_an_argument(value.args, path, depth):
-            return _LOST
         else:
-            value.items = self._items(value.items, path, depth)
-            value.entries = self._pairs(value.entries, path, depth)
-            value.state = self.prune(value.state, path, depth)
-            return _LOST if value.state is _LOST else value
+            return self._object(value, path, depth)
         return value
+
+    def _object(self, value: Placeholder, path: str, depth: int) -> Any:
+        losses, containers = len(self.lost), len(self.partial)
+        if self._lacks_an_argument(value.args, path, depth):
+            return _LOST
+        value.items = self._items(value.items, path, depth)
+        value.entries = self._pairs(value.entries, path, depth)
+        value.state = self.prune(value.state, path, depth)
+        is_lost = value.state is _LOST or any(
+            self.prune(call, path, depth) is _LOST for call in value.follow_ups
+        )
+        if len(self.lost) > losses and value.name.endswith(_FUNCTION_MAKERS):
+            # A function is whole or absent: it cannot run without a default or a variable.
+            del self.lost[losses:]
+            self.partial = dict.fromkeys(islice(self.partial, containers))
+            return _LOST
+        return _LOST if is_lost else value
 
     def _lacks_an_argument(self, args: tuple[Any, ...], path: str, depth: int) -> bool:
         check_depth(depth)
@@ -125,35 +150,54 @@ def _dumped(value: Any, protocol: int) -> bytes:
 
 def repair(found: Checkpoint, options: RepairOptions) -> Repaired:
     if found.is_script:
-        raise nothing_to_keep("a TorchScript model does not load with parts missing")
+        raise nothing_to_keep("this is a TorchScript model, which does not load with parts missing")
     if found.pickles.first is None and found.pickles.first_broken is None:
-        raise nothing_to_keep("the pickle that names and shapes the tensors is lost")
+        raise nothing_to_keep(
+            "the part of the file that gives the tensors their names and shapes is lost"
+        )
     value_bytes = repair_pickles(found.pickles, options)
     whole = set(found.data)
     if options.stop_at_damage and found.archive and found.gaps:
         later = [member for member in found.archive.members if member.start > found.gaps[0].start]
         whole -= {member.name.removeprefix(f"{found.folder}data/") for member in later}
-    pruner = _Pruner(whole, options.keep_partial)
-    value = pruner.prune(Decoder(value_bytes.source, Builder()).load(0), "")
+    pruner, builder = _Pruner(whole, options.keep_partial), _WarningBuilder()
+    value = pruner.prune(Decoder(value_bytes.source, builder).load(0), "")
     if value is _LOST:
-        raise nothing_to_keep("no tensor's data is complete")
+        raise nothing_to_keep("none of its tensors is complete")
     body = Memory(_dumped(value, found.pickles.protocol)) if pruner.lost else value_bytes.source
     keys = list(torch.storages_named_in(stream.survey(body)))
     is_empty = not (value.entries or value.state) if isinstance(value, Placeholder) else not value
     if is_empty and not keys:
-        raise nothing_to_keep("no tensor's data is complete")
+        raise nothing_to_keep("none of its tensors is complete")
     if not whole.issuperset(keys):
-        raise nothing_to_keep("a lost tensor is in a place from which it cannot be left out")
+        raise nothing_to_keep("it would not load without one of the tensors that are lost")
 
     rebuilt = _zip(found, body, keys) if found.archive else _legacy(found, body, sorted(keys))
-    warnings = value_bytes.warnings
-    if pruner.lost:
-        warnings.append(
-            f"{counted(len(pruner.lost), 'tensor')} left out, because the data is lost: "
-            f"{listed(pruner.lost, 1000)}. load_state_dict will need strict=False."
-        )
     partial = list(dict.fromkeys([*value_bytes.partial, *pruner.partial]))
-    return Repaired(rebuilt, len(keys), "tensor", found.gaps, partial, warnings)
+    repaired = Repaired(rebuilt, len(keys), "tensor", found.gaps, partial)
+    repaired.lost = list(dict.fromkeys([*value_bytes.lost, *pruner.lost]))
+    repaired.unfit = _unfit(pruner.lost) if pruner.lost else value_bytes.unfit
+    repaired.warnings = [*value_bytes.warnings, *(builder.warnings if pruner.lost else ())]
+    return repaired
+
+
+def _unfit(lost: list[str]) -> str:
+    """What the loss of these tensors means, going by the names that checkpoints usually have."""
+    weights = [path for path in lost if not re.match(_OPTIMIZER, path)]
+    if not weights:
+        return (
+            f"Training cannot go on exactly where it stopped: the optimizer lost {_named(lost)}. "
+            "All other tensors are there."
+        )
+    return (
+        f"The repaired file cannot stand in for the original: it lacks {_named(weights)}. "
+        "If those are weights of a model, load the rest with load_state_dict(..., strict=False), "
+        "and train it again before you use it."
+    )
+
+
+def _named(paths: list[str]) -> str:
+    return f"{counted(len(paths), 'tensor')} ({listed(paths, _NAMES_SHOWN)})"
 
 
 def _zip(found: Checkpoint, body: Source, keys: list[str]) -> Source:

@@ -157,7 +157,8 @@ def _describe_object(value: Placeholder) -> Description:
     # Protocols 0 and 1 pass the class itself to a helper.
     is_old_style = value.made_from is not None and value.made_from is not value.factory
     args = tuple(arg for arg in value.args[2:] if arg is not None) if is_old_style else value.args
-    held = {"(arguments)": args, "(keywords)": value.kwargs, "(items)": value.items}
+    held: dict[str, Any] = {"(arguments)": args, "(keywords)": value.kwargs, "(items)": value.items}
+    held["(then)"] = value.follow_ups
     others: dict[str, Any] = {name: part for name, part in held.items() if part}
     if value.state is not None and not has_attributes:
         others["(state)"] = value.state

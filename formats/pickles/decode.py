@@ -4,6 +4,9 @@
 It makes built-in containers and atoms itself. What a name or a call stands for is up to a Builder,
 and the plain one leaves them all as Globals and Placeholders.
 
+A pickle can also make a call for its effect alone, and POP the result. `obj setter (obj, state)
+REDUCE POP` is how cloudpickle finishes a function. Such a call becomes a follow-up of `obj`.
+
 This file is compiled by Cython, and also runs as it is.
 """
 
@@ -23,7 +26,7 @@ from fixdata.formats.pickles import names, opcodes
 from fixdata.formats.pickles.arguments import ArgumentReader
 from fixdata.formats.pickles.array_opcodes import ArrayOpcodes
 from fixdata.formats.pickles.opcodes import Action, Argument, Kind
-from fixdata.formats.pickles.values import Global, PersistentId, Placeholder, Str2
+from fixdata.formats.pickles.values import ITSELF, Global, PersistentId, Placeholder, Str2
 
 ACTIONS = cython.declare(cython.uchar[256], opcodes.column("action"))
 KINDS = cython.declare(cython.uchar[256], opcodes.column("kind"))
@@ -55,6 +58,7 @@ _DOUBLE = cython.declare(object, struct.Struct(">d").unpack_from)
 _GLOBAL = cython.declare(object, Global)
 _EMPTY_SHAPE = cython.declare(object, (0,))
 _MAPPINGS = (dict, OrderedDict, defaultdict, Counter)
+_MAY_HOLD_CALLS = (list, tuple, set, frozenset, deque, *_MAPPINGS)
 # In Placeholder._slot: something else already holds this very object.
 _REFERRED_TO = cython.declare(cython.int, -2)
 
@@ -87,6 +91,36 @@ class Builder:
     def persistent(self, key: Any) -> Any:
         return PersistentId(key)
 
+    def left_out(self, warning: str) -> None:
+        """Is told of a call that has no place in the value."""
+
+
+def _without_repeats(popped: list[tuple[Any, Any]], fetched: Any) -> list[tuple[Any, Any]]:
+    """Of (value, the value below it) pairs, those whose value may have had an effect.
+
+    A pickler that finds a tuple or a call inside itself has written it twice. It pops the second
+    call, or the members of the second tuple, and fetches the first from the memo.
+    """
+    is_tuple = type(fetched) in (tuple, frozenset)
+    members = set(map(id, fetched)) if is_tuple and len(fetched) <= len(popped) else set()
+    kept = []
+    for value, below in popped:
+        if value is below or id(value) in members:
+            continue
+        if type(value) is Placeholder:
+            is_same_call = type(fetched) is Placeholder and _have_one_factory(value, fetched)
+            if value.factory is ITSELF or not is_same_call:
+                kept.append((value, below))
+        elif type(value) in _MAY_HOLD_CALLS and not members and type(fetched) is not type(value):
+            kept.append((value, below))
+    return kept
+
+
+def _have_one_factory(one: Placeholder, other: Placeholder) -> bool:
+    return one.factory is other.factory or (
+        type(one.factory) is type(other.factory) is Global and one.factory == other.factory
+    )
+
 
 @cython.final
 @cython.cclass
@@ -112,6 +146,10 @@ class Decoder:
     _stack: list[Any]
     _marks: list[Any]
     _protocol: cython.int
+    # By id of a rebuilt value that has follow-ups: the Placeholder that stands for it from then on.
+    _stand_ins: dict[Any, Any]
+    # By place on the stack: a dict that was fetched from the memo onto a Placeholder.
+    _fetched_dicts: dict[Any, Any]
 
     def __init__(self, source: Source, builder: Builder, last_reference: int = 1 << 62) -> None:
         self._reader, self._builder, self.position = ArgumentReader(source), builder, 0
@@ -130,6 +168,7 @@ class Decoder:
 
     def forget(self) -> None:
         self._memo, self._sparse, self._slots = [], {}, 0
+        self._stand_ins, self._fetched_dicts = {}, {}
 
     def load(self, start: int) -> Any:
         self.position, self._stack, self._marks, self._protocol = start, [], [], 0
@@ -196,6 +235,10 @@ class Decoder:
                     value._slot = _REFERRED_TO
                 elif type(value) is _GLOBAL and self._protocol >= 4:
                     value = self._array_or(value)
+                elif self._stand_ins and id(value) in self._stand_ins:
+                    value = self._stand_ins[id(value)]
+                elif type(value) is dict and stack and type(self._top()) is Placeholder:
+                    self._fetched_dicts[len(stack)] = value
                 stack.append(value)
             elif code == 0x85:  # TUPLE1
                 stack.append((stack.pop(),))
@@ -212,6 +255,8 @@ class Decoder:
                 self._build(stack.pop())
             elif action == DO_ATTACH:
                 items = self._operands(code)
+                if self._fetched_dicts:
+                    self._reopen_dict()
                 self._attach(code, self._top(), items)
             elif code == ord("."):  # STOP
                 return stack.pop()
@@ -240,6 +285,13 @@ class Decoder:
                     self._put(self._slots, part)
         self.position = found.end
         return array
+
+    @cython.cfunc
+    def _reopen_dict(self) -> None:
+        """dill fills a function's globals once the function exists, and that order must be kept."""
+        place: cython.Py_ssize_t = len(self._stack) - 1
+        if self._fetched_dicts.pop(place, None) is self._top():
+            self._stack[place] = Placeholder(ITSELF, (self._top(),))
 
     @cython.cfunc
     def _top(self) -> object:
@@ -367,6 +419,8 @@ class Decoder:
             slot: cython.longlong = target._slot
             if slot == _REFERRED_TO:
                 raise InputError(f"A {target.name} holds itself, which fixdata cannot rebuild.")
+            for call in target.follow_ups:
+                self._leave_out(call)
             self._stack[len(self._stack) - 1] = built
             if slot >= 0:
                 self._put(slot, built)
@@ -382,6 +436,9 @@ class Decoder:
     def _rare(self, code: int, argument: bytes, number: int) -> None:
         builder = self._builder
         opcode, stack = opcodes.BY_CODE[code], self._stack
+        if opcode.action is Action.POP:
+            self._pop(code)
+            return
         operands = self._operands(code)
         if opcode.name in ("GLOBAL", "INST"):
             operands.insert(0, self._named(*argument.decode().split("\n")))
@@ -399,10 +456,63 @@ class Decoder:
             )
         elif opcode.action is Action.EXTERNAL:
             stack.append(builder.persistent(operands[0] if operands else argument.decode("ascii")))
-        elif opcode.name == "POP":
-            is_mark_on_top = self._marks[len(self._marks) - 1 :] == [len(stack)]
-            (self._marks if is_mark_on_top else stack).pop()
         elif opcode.action is Action.DUP:
+            if type(self._top()) is Placeholder:
+                copied: Any = self._top()
+                copied._slot = _REFERRED_TO
             stack.append(self._top())
         elif opcode.action is Action.PROTO:
             self._protocol = number
+
+    def _pop(self, code: int) -> None:
+        """Handles this POP or POP_MARK and those right after it, and keeps the calls among them."""
+        stack = self._stack
+        popped: list[tuple[Any, Any]] = []
+        while True:
+            if code == ord("1"):  # POP_MARK
+                popped += [(value, None) for value in self._operands(code)]
+            elif self._is_mark_on_top():
+                self._marks.pop()
+            else:
+                value = stack.pop()
+                popped.append(
+                    (value, self._top() if stack and not self._is_mark_on_top() else None)
+                )
+            code = self._reader.read(self.position, self.position + 1)[0]
+            if ACTIONS[code] != Action.POP:
+                break
+            self.position += 1
+        fetched = self._fetched_next() if ACTIONS[code] == DO_GET else None
+        for value, below in _without_repeats(popped, fetched):
+            if type(below) is not Placeholder and self._is_about_top(value, below):
+                below = self._stand_ins[id(stack[len(stack) - 1])] = Placeholder(ITSELF, (below,))
+                stack[len(stack) - 1] = below
+            if type(below) is not Placeholder:
+                self._leave_out(value)
+            elif below.follow_ups:
+                below.follow_ups.append(value)
+            else:
+                below.follow_ups = [value]
+
+    def _is_mark_on_top(self) -> bool:
+        return self._marks[len(self._marks) - 1 :] == [len(self._stack)]
+
+    def _fetched_next(self) -> Any:
+        """The value that the GET at the position is about to fetch."""
+        code, start, end = self._reader.span(self.position)
+        argument = self._reader.read(start, end)
+        slot = int(argument) if ARGUMENTS[code] == LINES else int.from_bytes(argument, "little")
+        return self._memo[slot] if 0 <= slot < len(self._memo) else self._sparse[slot]
+
+    def _is_about_top(self, call: Any, below: Any) -> bool:
+        """Whether a call, like a `state_setter`, is given the value that is left on the stack."""
+        if type(call) is not Placeholder or not call.args or below is None or not self._stack:
+            return False
+        return call.args[0] is below and below is self._top()
+
+    def _leave_out(self, value: Any) -> None:
+        is_call = type(value) is Placeholder
+        what = f"a call of {value.name}" if is_call else f"a {type(value).__name__}"
+        self._builder.left_out(
+            f"The file also holds {what} that is no part of its value. It was left out."
+        )

@@ -14,7 +14,7 @@ from fixdata.core.errors import LossError
 from fixdata.core.limits import c_can_recurse
 from fixdata.formats.pickles.names import portable
 from fixdata.formats.pickles.opcodes import BATCH, EXTENSION_MODULE
-from fixdata.formats.pickles.values import Global, PersistentId, Placeholder, Str2
+from fixdata.formats.pickles.values import ITSELF, Global, PersistentId, Placeholder, Str2
 
 _FRAME_SIZE = 1 << 16  # a larger value lies between frames
 PythonPickler: Any = pickle._Pickler
@@ -48,7 +48,11 @@ def is_built_in(value: Any, protocol: int) -> bool:
 class InertPickler(PythonPickler):  # type: ignore[misc]
     """Numbers the memo slots itself, so that it need not keep all that it has written."""
 
-    dispatch: ClassVar[dict[type, Any]] = PythonPickler.dispatch.copy()
+    dispatch: ClassVar[dict[type, Any]] = {
+        kind: save
+        for kind, save in PythonPickler.dispatch.items()
+        if getattr(save, "__module__", None) == "pickle"  # importing dill adds its own
+    }
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -117,6 +121,24 @@ class InertPickler(PythonPickler):  # type: ignore[misc]
         self.memoize(first)
 
     def _save_placeholder(self, value: Placeholder) -> None:
+        if value.factory is ITSELF:
+            self.save(value.args[0])
+        else:
+            self._save_call(value)
+        if id(value) in self.memo:  # its own arguments led back to it, and it is written
+            self.write(pickle.POP + self.get(self.memo[id(value)][0]))
+            return
+        self.memoize(value)
+        self._attach([(item,) for item in value.items], pickle.APPEND, pickle.APPENDS)
+        self._attach(value.entries, pickle.SETITEM, pickle.SETITEMS)
+        if value.state is not None:
+            self.save(value.state)
+            self.write(pickle.BUILD)
+        for call in value.follow_ups:
+            self.save(call)
+            self.write(pickle.POP)
+
+    def _save_call(self, value: Placeholder) -> None:
         factory, args = value.factory, value.args
         parts: tuple[Any, ...]
         if not value.is_new:
@@ -133,15 +155,6 @@ class InertPickler(PythonPickler):  # type: ignore[misc]
         for part in parts:
             self.save(part)
         self.write(opcode)
-        if id(value) in self.memo:  # its own arguments led back to it, and it is written
-            self.write(pickle.POP + self.get(self.memo[id(value)][0]))
-            return
-        self.memoize(value)
-        self._attach([(item,) for item in value.items], pickle.APPEND, pickle.APPENDS)
-        self._attach(value.entries, pickle.SETITEM, pickle.SETITEMS)
-        if value.state is not None:
-            self.save(value.state)
-            self.write(pickle.BUILD)
 
     def _attach(self, groups: Sequence[tuple[Any, ...]], one: bytes, many: bytes) -> None:
         """Writes items or pairs in batches, which end in the opcode for `one` or for `many`."""
@@ -166,6 +179,8 @@ class InertPickler(PythonPickler):  # type: ignore[misc]
             self.write(pickle.BINSTRING + struct.pack("<i", len(value)) + value)
         self.memoize(value)
 
+    dispatch[type] = PythonPickler.save_type
+    dispatch[dict] = PythonPickler.save_dict
     dispatch[FunctionType] = save_global
     dispatch[Global] = _save_inert_global
     dispatch[Placeholder] = _save_placeholder

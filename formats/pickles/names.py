@@ -20,10 +20,14 @@ _NUMPY_2_ONLY = {
     ("numpy.char", "chararray"): ("numpy.core.defchararray", "chararray"),
     ("numpy", "bool"): ("numpy", "bool_"),
 }
+# dill's loader knows these only under Python 2's name for the module.
+_DILL_ONLY = (("__builtin__", "__main__"), ("__builtin__", "NoneType"))
 
 
 def python3_name(module: str, name: str) -> tuple[str, str]:
     """What Python 3's loader makes of a name in a pickle below protocol 3."""
+    if (module, name) in _DILL_ONLY:
+        return module, name
     return NAME_MAPPING.get((module, name)) or (IMPORT_MAPPING.get(module, module), name)
 
 

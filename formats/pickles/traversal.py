@@ -48,15 +48,16 @@ class Visitor(ABC):
 def children_of(value: Any) -> Iterable[tuple[Any, Any]]:
     """Each child with its key or position; nothing for a value that is not a container.
 
-    A Placeholder's are its args, its state, the list of its items (with the key None), and then
-    the values of its entries.
+    A Placeholder's are its args, its state, its follow-ups, the list of its items (with the key
+    None), and then the values of its entries.
     """
     if isinstance(value, dict):
         return value.items()
     if isinstance(value, _COLLECTIONS):
         return enumerate(value)
     if isinstance(value, Placeholder):
-        return [("args", value.args), ("state", value.state), (None, value.items), *value.entries]
+        named = [("args", value.args), ("state", value.state), ("follow_ups", value.follow_ups)]
+        return [*named, (None, value.items), *value.entries]
     numpy = sys.modules.get("numpy")  # there can be no array before numpy is imported
     holds_objects = numpy and isinstance(value, numpy.ndarray) and value.dtype == object
     return numpy.ndenumerate(value) if numpy and holds_objects else ()
@@ -70,7 +71,7 @@ def with_children(value: Any, children: list[Any], in_place: bool) -> Any:
         return type(value)(children)
     value = value if in_place else value.copy()
     if isinstance(value, Placeholder):
-        value.args, value.state, value.items, *held = children
+        value.args, value.state, value.follow_ups, value.items, *held = children
         value.entries = [(key, new) for (key, _), new in zip(value.entries, held, strict=True)]
     elif isinstance(value, set | deque):
         value.clear()

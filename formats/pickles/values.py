@@ -1,9 +1,13 @@
 """Inert stand-ins for what a pickle names. Nothing is imported or called to make them."""
 
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from fixdata.core.errors import Error
 from fixdata.formats.pickles import names
+
+# The factory of a Placeholder that no call makes: it is its one argument, which is then added to.
+ITSELF = Ellipsis
 
 
 class Global:
@@ -38,11 +42,22 @@ class Placeholder:
 
     `name` is its class (or the function that would make it), `args` and `kwargs` what that would be
     given, `state` what the object would then be set to (usually the dict of its attributes), and
-    `items` and `entries` what would be added to it as to a list or a dict. Written to a pickle, it
-    is the original object again.
+    `items` and `entries` what would be added to it as to a list or a dict. `follow_ups` are the
+    calls that would then finish it, such as the one by which cloudpickle gives a class its methods.
+    Written to a pickle, it is the original object again.
     """
 
-    __slots__ = ("_slot", "args", "entries", "factory", "is_new", "items", "kwargs", "state")
+    __slots__ = (
+        "_slot",
+        "args",
+        "entries",
+        "factory",
+        "follow_ups",
+        "is_new",
+        "items",
+        "kwargs",
+        "state",
+    )
 
     def __init__(
         self,
@@ -56,7 +71,13 @@ class Placeholder:
         self.is_new = is_new  # made by `factory.__new__`, not by calling `factory`
         self.items: list[Any] = []
         self.entries: list[tuple[Any, Any]] = []
+        self.follow_ups: Sequence[Any] = ()
         self._slot = -1  # for the decoder: the memo slot that holds it
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        self.follow_ups = ()  # one that an earlier release pickled has none
+        for name, part in state[1].items():
+            setattr(self, name, part)
 
     @property
     def made_from(self) -> Global | None:
@@ -68,6 +89,9 @@ class Placeholder:
 
     @property
     def name(self) -> str:
+        if self.factory is ITSELF:
+            kind = type(self.args[0])
+            return f"{kind.__module__}.{kind.__name__}"
         made_from = self.made_from
         return made_from.name if made_from else "(the result of a call)"
 

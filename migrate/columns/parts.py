@@ -98,7 +98,7 @@ def _split_object(value: Placeholder) -> Parts | None:
     held = {"state": value.state, "entries": value.entries, "items": value.items, "args": args}
     used = [name for name, part in held.items() if type(part) not in _MAY_BE_EMPTY or part]
     is_call = args and not value.is_new  # of a function, for all that we know
-    if made_from is None or value.kwargs or len(used) > 1 or is_call:
+    if made_from is None or value.kwargs or value.follow_ups or len(used) > 1 or is_call:
         return None
     if not value.is_new and not is_old_style and not used:
         return None
@@ -219,7 +219,8 @@ def noun_of(value: Any) -> str:
     if isinstance(value, Global):
         return f"the class or function {value.name}"
     if isinstance(value, Placeholder):
-        return f"an object made by {value.name}"
+        finished = " and finished by other calls" if value.follow_ups else ""
+        return f"an object made by {value.name}{finished}"
     if isinstance(value, PersistentId):
         return "a reference to data outside the file"
     if isinstance(value, np.ndarray):

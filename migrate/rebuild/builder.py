@@ -15,7 +15,15 @@ from fixdata.migrate.rebuild.numpy.plain_arrays import PlainArrays
 from fixdata.migrate.rebuild.standard import set_attributes
 
 # Importing these, and what they import, fills the tables.
-_MODULES = ("numpy.wrappers", "tensors", "storages", "pandas.indexes", "pandas.frames", "sparse")
+_MODULES = (
+    "dill",
+    "numpy.wrappers",
+    "tensors",
+    "storages",
+    "pandas.indexes",
+    "pandas.frames",
+    "sparse",
+)
 for _module in _MODULES:
     import_module(f"{__package__}.{_module}")
 
@@ -37,6 +45,9 @@ class Rebuilder(Builder):
 
     def persistent(self, key: Any) -> Any:
         return self._persistent(key)
+
+    def left_out(self, warning: str) -> None:
+        self._context.warn(warning)
 
     def named(self, module: str, name: str) -> Global:
         if (module, name) not in self._named:

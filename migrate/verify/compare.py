@@ -22,7 +22,16 @@ _NO_KEY = object()  # for a part that paths do not name, such as an object's dic
 _SMALL_ARRAY = 4096
 _EXACT = frozenset((type(None), bool, int, str, bytes))
 _SEQUENCES = (list, tuple, deque)
-_PLACEHOLDER_KEYS = ("factory", "is_new", "args", "kwargs", _NO_KEY, "items", "entries")
+_PLACEHOLDER_KEYS = (
+    "factory",
+    "is_new",
+    "args",
+    "kwargs",
+    _NO_KEY,
+    "items",
+    "entries",
+    "follow_ups",
+)
 
 
 def first_difference(one: Any, other: Any) -> str | None:
@@ -133,6 +142,7 @@ def parts_of_placeholder(value: Placeholder) -> list[Any]:
         state,
         value.items,
         value.entries,
+        value.follow_ups,
     ]
 
 

@@ -4,6 +4,7 @@ import io
 import pickle
 import zipfile
 
+import cloudpickle
 import pytest
 import torch
 from checkpoints import LAYOUTS, WEIGHTS, saved
@@ -42,6 +43,7 @@ def test_lost_tensors_are_named_and_the_rest_loads_into_the_model(tmp_path):
     cut = blob.index(model[1].weight.detach().numpy().tobytes()) + 50
     report = fixdata.salvage(write(tmp_path / "model.pt", blob[:cut]))
     assert "1.weight, 1.bias" in said(report) and report.kept == 2
+    assert report.lost == ["1.weight", "1.bias"] and "cannot stand in" in said(report)
     missing = model.load_state_dict(torch.load(report.output, mmap=True), strict=False).missing_keys
     assert missing == ["1.weight", "1.bias"] and list(run_lines(report.load_with)) == [
         "0.weight",
@@ -90,3 +92,38 @@ def test_records_are_whole_or_absent_and_members_keep_their_place():
     blob = saved({"pairs": pairs, "last": (torch.rand(300), 7)})
     found = torch.load(io.BytesIO(repaired(blob[: blob.index(pairs[6][0].numpy().tobytes())])))
     assert [label for _, label in found["pairs"]] == list(range(6)) and found["last"] == (None, 7)
+
+
+def cut_at(tensor, blob, tmp_path):
+    cut = blob.index(tensor.numpy().tobytes())
+    return fixdata.salvage(write(tmp_path / "model.pt", blob[:cut]))
+
+
+def test_many_lost_tensors_are_a_few_names_and_a_count(tmp_path):
+    weights = {f"w{index}": torch.rand(9) for index in range(40)}
+    report = cut_at(weights["w2"], saved(weights), tmp_path)
+    assert report.lost == list(weights)[2:]
+    assert "38 tensors (w2, w3, w4, w5 and 34 more)" in said(report) and "w9" not in said(report)
+
+
+def test_a_lost_optimizer_leaves_the_model_fit(tmp_path):
+    moment = torch.rand(9)
+    value = {"model": WEIGHTS, "optimizer": {"state": {0: {"exp_avg": moment}}}}
+    report = cut_at(moment, saved(value), tmp_path)
+    assert report.lost == ["optimizer/state/0/exp_avg"]
+    assert "Training cannot go on" in said(report) and "strict=False" not in said(report)
+
+
+def test_code_stored_by_value_is_whole_or_absent(tmp_path):
+    class Scale:
+        def apply(self, x, times=2):
+            return x * times
+
+    bias = torch.rand(9)
+    value = {"w": torch.ones(2), "scale": Scale(), "bias": bias, "shift": lambda x: x + bias}
+    buffer = io.BytesIO()
+    torch.save(value, buffer, pickle_module=cloudpickle)
+    report = cut_at(bias, buffer.getvalue(), tmp_path)
+    found = torch.load(report.output, weights_only=False)
+    assert found["scale"].apply(3) == 6 and list(found) == ["w", "scale"]
+    assert report.lost == ["bias", "shift"]
