@@ -489,7 +489,7 @@ class Decoder:
                 stack[len(stack) - 1] = below
             if type(below) is not Placeholder:
                 self._leave_out(value)
-            elif below.follow_ups:
+            elif type(below.follow_ups) is list:
                 below.follow_ups.append(value)
             else:
                 below.follow_ups = [value]
