@@ -52,6 +52,8 @@ def whole_archives(source: Source) -> Iterator[tuple[int, int]]:
         record = source.read(at, _END_RECORD.size)
         if len(record) < _END_RECORD.size:
             return
+        if LOCAL in source.read(at, len(record) + len(LOCAL) - 1):
+            continue  # it is torn, and the start of another zip makes up its length
         size, offset, comment_size = _END_RECORD.unpack(record)
         directory_end, zip64 = at, source.read(max(0, at - _ZIP64_END.size), _ZIP64_END.size)
         if at >= _ZIP64_END.size and zip64.startswith(b"PK\6\6"):

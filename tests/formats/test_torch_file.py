@@ -42,13 +42,9 @@ def test_files_joined_with_cat(tmp_path):
     assert steps_in(write(tmp_path / "both.pt", blob)) == [0, 1]
 
 
-@pytest.mark.filterwarnings("ignore:torch.distributed is")
 def test_a_distributed_shard(tmp_path):
-    from torch.distributed import checkpoint
-
-    checkpoint.save(dict(WEIGHTS), checkpoint_id=tmp_path / "run", no_dist=True)
-    (shard,) = (tmp_path / "run").glob("*.distcp")
-    found = sorted(array.tolist() for array in fixdata.records(shard))
+    shard = write(tmp_path / "__0_0.distcp", b"".join(map(saved, WEIGHTS.values())))
+    found = [array.tolist() for array in fixdata.records(shard)]
     assert found == [tensor.tolist() for tensor in WEIGHTS.values()]
     assert ".metadata" in said(fixdata.identify(shard))
 
