@@ -36,7 +36,7 @@ class Attention:
     ) -> None:
         self._arguments, self._filters, self._limits = arguments, filters, limits
         self._lists_names = lists_names
-        self._files = self._failures = self._warnings = self._damaged = 0
+        self._files = self._failures = self._warnings = self._damaged = self._unchecked = 0
         self._failed: list[Report] = []
         self._warned: list[Report] = []
         self._to_repair: list[str] = []  # never more than would fit on a command line
@@ -45,6 +45,7 @@ class Attention:
     def add(self, report: Report) -> None:
         self._files += 1
         if not needs_attention(report):
+            self._unchecked += report.state == "unchecked" and not report.skipped
             return
         if not is_failure(report, "sniff"):
             self._warnings += 1
@@ -64,7 +65,8 @@ class Attention:
         if count or self._lists_names:
             out.print()
         if not count:
-            out.print(f"No problems found in {counted(self._files, 'file')}.")
+            doubt = f", of which {self._unchecked:,} not checked" if self._unchecked else ""
+            out.print(f"No problems found in {counted(self._files, 'file')}{doubt}.")
             return
         verb, end = "needs" if count == 1 else "need", ":" if self._lists_names else "."
         headline = f"{count:,} of {counted(self._files, 'file')} {verb} attention{end}"
@@ -75,29 +77,28 @@ class Attention:
             if count > _MOST_NAMES:
                 out.print(f"  and {count - _MOST_NAMES:,} more, which --problems lists")
         if step := self._next_step():
-            out.print(f"{step[0]}, run:")
+            out.print(f"{step[0]}:")
             out.print(out.styled(f"    {step[1]}", "cyan"))
 
     def _next_step(self) -> tuple[str, str] | None:
         """What to do, and the command that does it."""
         if repair := self._repair_command():
-            files = "file" if self._damaged == 1 else "files"
-            return f"To get back all that is complete in the damaged {files}", repair
+            return "If there is no better copy, this gets back all that is complete", repair
         if self._pointer:
             folder = split_path(local_path(self._pointer))[0] or os.curdir
             pull = shlex.join(["git", "-C", folder, "lfs", "pull"])
-            return "To fetch the data that Git LFS has not downloaded", pull
+            return "To fetch the data that Git LFS has not downloaded, run", pull
         if not self._failed:
             return None
         for report in self._failed:
             if not report.error and not report.damage and report.size:
-                return "To learn what is wrong", command("sniff", report.path, *self._limits)
+                return "To learn what is wrong, run", command("sniff", report.path, *self._limits)
         if self._damaged == self._failures:  # each has its repaired copy already
             return None
         is_short = len(self._paths) <= _MOST_NAMES
         paths = self._paths if is_short else [report.path for report in self._failed]
         again = command_on("sniff", paths, "--problems", *self._filters, *self._limits)
-        return "Put right or fetch again what is listed above. Then, to check", again
+        return "Put right or fetch again what is listed above. Then check with", again
 
     @property
     def _paths(self) -> list[str]:

@@ -94,16 +94,17 @@ class Invocation:
             reports = pool.run(job, tasks, settings, self._jobs)
         else:
             reports = (attempt(job, task, settings) for task in tasks)
-        self._print_and_exit(reports, total, settings)
+        self._print_and_exit(reports, total, settings, is_merge=job is None)
 
     def _print_and_exit(
-        self, reports: Generator[Report], total: int | None, settings: Settings
+        self, reports: Generator[Report], total: int | None, settings: Settings, is_merge: bool
     ) -> None:
-        failed, seen = False, False
+        failed = seen = has_data = False
         print_report, endings = self._printer(settings), self._endings(settings)
         with closing(reports), progress_bars.shown(total) as file_done:
             for report in reports:
                 failed, seen = failed or is_failure(report, self._verb), True
+                has_data = has_data or report.skipped != NOT_DATA
                 for ending in endings:
                     ending.add(report)
                 with file_done():
@@ -114,7 +115,10 @@ class Invocation:
                 ending.print()
         else:
             click.echo("No files found.", err=True)
-        sys.exit(int(failed or not seen))
+        if is_merge and seen and (failed or not has_data):
+            cause = "" if has_data else " None of these is a data file."
+            click.echo(f"Nothing was written.{cause}", err=True)
+        sys.exit(int(failed or not seen or (is_merge and not has_data)))
 
     def _printer(self, settings: Settings) -> Callable[[Report], None]:
         if self.is_json:

@@ -74,6 +74,7 @@ def verdict_of(report: Report, verb: str, dry_run: bool) -> tuple[str, str]:
         return "failed", "red"
     if verb == "sniff":
         is_foreign = report.state == "unchecked" and report.format in registry.UNRECOGNISED
+        is_foreign |= report.state == "no-data" and bool(report.skipped)  # such as an empty log
         return (
             ("not a data file", "yellow") if is_foreign else _VERDICTS[report.state or "unchecked"]
         )

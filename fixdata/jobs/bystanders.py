@@ -34,7 +34,7 @@ def is_bystander(path: str, found: Finding) -> bool:
 
 
 def is_ruined_shard(path: str, found: Finding) -> bool:
-    """Whether the name is that of a shard, and the content is nothing that a shard could hold."""
+    """Whether the name is that of a shard, and the content is no data that fixdata can read."""
     stem, extension, _ = split_name(os.path.basename(path))
     shard = _SHARD.search(stem + extension)
     if not shard:
@@ -42,5 +42,5 @@ def is_ruined_shard(path: str, found: Finding) -> bool:
     extension = (shard["extension"] or "").lower()
     if found.state == "no-data":
         return extension in ("", *_DATA_EXTENSIONS, *_TEXT_EXTENSIONS)
-    is_unrecognised = found.layout.format in registry.UNRECOGNISED
-    return is_unrecognised and extension in ("", ".bin") and not _TENSORFLOW_VARIABLES.search(path)
+    is_unusable = found.layout.format in registry.UNRECOGNISED or found.format.is_text
+    return is_unusable and extension in ("", ".bin") and not _TENSORFLOW_VARIABLES.search(path)

@@ -6,7 +6,7 @@ import pickle
 from pathlib import Path
 
 import pytest
-from helpers import reports, unpickle, write
+from helpers import command, reports, unpickle, write
 
 from fixdata.batch.arguments import Argument
 from fixdata.batch.find import find
@@ -35,6 +35,7 @@ def tasks(*paths, include=()):
         ("train-00001-of-00002.gz", bytes(99), True),
         ("c4.00001-of-00002.json.gz", b"", True),
         ("model-00001-of-00002.bin", b"Entry not found", True),
+        ("train-00001-of-00002", b'{"n": 1}', True),
         ("stderr.txt", b"", False),
         ("metrics.csv", b"", False),
         ("_SUCCESS", b"", False),
@@ -106,6 +107,12 @@ def test_a_merge_stops_without_a_shard(fault):
     assert "in/a-1-of-2" in reports(*merge, status=1)[0]["error"] and not os.path.exists("all.pkl")
     assert "Nothing of this input" in reports(*merge, "--salvage")[1]["warnings"][0]
     assert unpickle("all.pkl") == [1, 2]
+
+
+def test_a_merge_of_nothing_fails():
+    write(Path("in/README.md"), b"Notes\n")
+    done = command("migrate", "in", "--merge", "-o", "all.pkl")
+    assert done.returncode == 1 and "Nothing was written" in done.stderr
 
 
 def test_links_to_nothing():

@@ -48,6 +48,7 @@ def test_only_the_problems():
     write(Path("in/stderr.txt"), b"")
     done = command("sniff", "in", "--problems")
     assert (done.returncode, done.stdout) == (0, "No problems found in 2 files.\n")
+    assert "1 not checked" in command("sniff", "in", "--quick").stdout.splitlines()[-1]
     write(Path("in/a-0-of-2"), SOUND)
     assert "a-1-of-2" in ending("in")[0][-1]
     os.symlink("gone", "in/best.pt")

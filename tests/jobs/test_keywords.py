@@ -53,10 +53,10 @@ def test_every_flag_in_a_message_is_reworded():
     files = [file for folder in SHARED_WITH_THE_LIBRARY for file in (ROOT / folder).rglob("*.py")]
     texts = [text for text in map(Path.read_text, files) if re.search(r"--[a-z]| -o\b", text)]
     sentences = [
-        re.sub(r"^X (?=--|Add)", "X. ", sentence)  # it goes on from another sentence
+        re.sub(r"^X? (?=--|Add)", "X. ", sentence)  # it goes on from another sentence
         for text in texts
         for sentence in sentences_in(ast.parse(text))
-        if " " in sentence and "|" not in sentence
+        if " " in sentence and "|" not in sentence and "fixdata migrate" not in sentence
     ]
     left = [one for one in sentences if re.search(r"(^| )(--[a-z]|-o\b)", reworded(one))]
     assert len(sentences) > 99 and left == ["left out by --stop-at-damage"]  # a stored reason
