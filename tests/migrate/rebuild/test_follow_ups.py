@@ -114,7 +114,7 @@ def test_state_setter(kind, protocol):
     assert same(found, pickle.loads(blob)) and found[1] is found[3]
     assert same(unpickle(migrated(blob, select="3")), kind(k=1))
     for target in ("npz", "jsonl"):
-        with pytest.raises(fixdata.LossError, match=r"at 0/x is an object .* --to pickle"):
+        with pytest.raises(fixdata.LossError, match=r'at 0/x is an object .* to="pickle"'):
             migrated(pickle.dumps([{"x": one}], protocol), f"out.{target}")
 
 
