@@ -1,7 +1,9 @@
 """Feeds mutations of valid files to every parser: python tests/fuzz.py COUNT [SEED] [--uncompiled]
 
 An input fails if anything but a fixdata.Error is raised, if its repair is not intact, or if it is
-slow. Failing inputs are written to tests/fuzz_cases/, where test_fuzzing.py replays them.
+slow. Some inputs are cuts of files whose contents are known. Those also fail if the format's own
+loader refuses their repair, or finds in it what was never written. Failing inputs are written to
+tests/fuzz_cases/, where test_fuzzing.py replays them.
 """
 
 import collections
@@ -26,6 +28,10 @@ ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
 TARGETS = ["pkl", "joblib", "npz", "safetensors", "tfrecord", "parquet", "jsonl"]
 SLOW_SECONDS = 5
+# Their libraries take seconds to import, so a short run makes do with their files in fixtures/.
+SLOW_TO_IMPORT = ("tfrecord", "torch")
+LONG_RUN = 5000
+KEYS = ["a", "b", "c d", 1, 2, (1, 2), ("a", (3,))]
 
 
 def compiled_modules():
@@ -49,7 +55,20 @@ def import_uncompiled():
         assert importlib.import_module(name).__file__.endswith(".py"), name
 
 
-def seeds():
+def sample_files(is_long_run):
+    """The bytes of the sample of each format in the registry."""
+    from samples import SAMPLES
+
+    files = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, sample in SAMPLES.items():
+            if is_long_run or name not in SLOW_TO_IMPORT:
+                sample.save(sample.value, Path(folder, name))
+                files[name] = Path(folder, name).read_bytes()
+    return files
+
+
+def seeds(samples):
     import numpy as np
     import pandas as pd
     from helpers import Sample, dumped, joblib_bytes, steps
@@ -93,7 +112,50 @@ def seeds():
             found.append(
                 Path(fixdata.convert(source, Path(folder, f"a.{target}")).output).read_bytes()
             )
-    return found
+    return found + list(samples.values())
+
+
+def nested_value(rng, depth):
+    if not depth or rng.random() < 0.3:
+        return rng.choice([None, 1, 2, 300, 0.5, True, "a", "b", "two words", b"x"])
+    if rng.random() < 0.05:
+        return set(rng.sample(KEYS, rng.randrange(4)))
+    items = [nested_value(rng, depth - 1) for _ in range(rng.choice([0, 1, 1, 2, 2, 3, 4, 5]))]
+    return rng.choice([items, tuple(items), {rng.choice(KEYS): item for item in items}])
+
+
+def cut_pickle(rng):
+    """A cut pickle of a random value, and the check of its repair."""
+    from prefixes import check_cut
+
+    value = nested_value(rng, rng.choice([2, 3, 4]))
+    whole, keep_partial = pickle.dumps(value, rng.randrange(6)), rng.random() < 0.5
+    blob = whole[: rng.randrange(len(whole))]
+    return blob, lambda: check_cut(value, blob, keep_partial=keep_partial)
+
+
+def cut_sample(rng, samples, folder):
+    """A format's sample that is cut or ends in zeros, and the check of its repair."""
+    from conformance import items_of
+    from cutting import repaired
+    from helpers import same, write
+    from samples import SAMPLES
+
+    from fixdata.repair.table import REPAIRS
+
+    name = rng.choice(sorted(samples.keys() & REPAIRS.keys()))
+    sample, whole = SAMPLES[name], samples[name]
+    blob = whole[: rng.randrange(len(whole))]
+    # Without a checksum or an end mark, zeros in an array's data look like its numbers.
+    if name not in ("npy", "joblib") and rng.random() < 0.3:
+        blob = blob.ljust(len(whole), b"\0")
+
+    def check_items():
+        if result := repaired(blob):
+            kept = items_of(sample.load(write(Path(folder, "repaired"), result)))
+            assert same(kept, items_of(sample.value)[: len(kept)]), f"wrong items in {name}"
+
+    return blob, check_items
 
 
 def mutated(rng, blobs):
@@ -165,13 +227,22 @@ def check(blob, folder=None):
 
 def failures(count, seed, outcomes):
     """Counts in `outcomes` how many of the other inputs were read, and how many refused."""
-    rng, blobs = random.Random(seed), seeds()
+    rng, samples = random.Random(seed), sample_files(count >= LONG_RUN)
+    blobs = seeds(samples)
     with tempfile.TemporaryDirectory() as folder:
         for index in range(count):
-            blob, start = mutated(rng, blobs), time.process_time()
+            if index % 10 == 1:
+                blob, check_values = cut_pickle(rng)
+            elif index % 50 == 2:
+                blob, check_values = cut_sample(rng, samples, folder)
+            else:
+                blob, check_values = mutated(rng, blobs), None
+            start = time.process_time()
             try:
                 outcomes[check(blob, folder if index % 20 == 0 else None)] += 1
                 assert time.process_time() - start < SLOW_SECONDS, "slow"
+                if check_values:
+                    check_values()
             except Exception as error:
                 place = traceback.extract_tb(error.__traceback__)[-1]
                 yield blob, f"{Path(place.filename).name}:{place.lineno}", repr(error)[:200]

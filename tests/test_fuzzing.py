@@ -10,6 +10,9 @@ import fuzz
 import pytest
 
 import fixdata
+from fixdata.core.source import Memory
+from fixdata.formats.registry import FORMATS
+from fixdata.sniff.examine import examine
 
 # The format of each input in fuzz_cases/, and whether anything can be read from it.
 FOUND = {
@@ -25,6 +28,13 @@ def test_inputs_that_fuzzing_found(name, tmp_path):
     report = fixdata.identify(fuzz.CASES / name)
     assert (report.format, fuzz.check((fuzz.CASES / name).read_bytes(), tmp_path)) == FOUND[name]
     assert report.state != "intact"
+
+
+def test_every_format_has_a_seed():
+    seeds = fuzz.seeds(fuzz.sample_files(is_long_run=False))
+    formats = {examine(Memory(blob)).layout.format for blob in seeds}
+    for row in FORMATS:
+        assert formats & {row.name, *row.lends_extension_to}, row.name
 
 
 def test_mutations():

@@ -61,9 +61,11 @@ def lost_maxlen(path: str) -> str:
 def unfit_object(class_name: str, path: str, gone: Sequence[str], is_sure_to_load: bool) -> str:
     """`gone` are phrases for what the object is known to have lost."""
     noun = class_name.rpartition(".")[2] or "object"
-    lost = f"{' and '.join(gone)}, and anything saved after that" if gone else "its last part"
+    lost = "may have lost its last attributes"
+    if gone:
+        lost = f"has lost {' and '.join(gone)}, and anything that was to be saved after that"
     sentence = (
-        f"Do not use the result in place of the original: {_the(noun, path)} has lost {lost}. "
+        f"Do not use the result in place of the original: {_the(noun, path)} {lost}. "
         "You can still take out the data that is left in it."
     )
     if not is_sure_to_load:

@@ -46,7 +46,7 @@ def repair_pickles(
     repaired.lost, repaired.unfit = list(closed.lost), closed.unfit
     repaired.warnings = [
         *closed.warnings,
-        *(f"Something is left out: {why}." for why in closer.obstacles),
+        *(f"Part of the file is left out: {why}." for why in closer.obstacles),
     ]
     repaired.damage = [
         replace(gap, start=min(closed.lost_from, gap.end)) if gap.start == broken.start else gap

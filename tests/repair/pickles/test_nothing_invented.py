@@ -21,7 +21,7 @@ VALUES = st.recursive(
         st.dictionaries(KEYS, inner, max_size=4),
         st.sets(KEYS, max_size=3),
     ),
-    max_leaves=12,
+    max_leaves=8,
 )
 # Each is a function that makes the record with a given number.
 SHAPES = st.recursive(
@@ -35,7 +35,7 @@ SHAPES = st.recursive(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(VALUES, st.booleans())
 @example({"train": ([1, 2, 3, 4], [5, 6])}, False)
 @example([1, 2, 3, 4, (5, 6)], False)
@@ -60,7 +60,7 @@ def numbered(records):
     return {f"key {index}": record for index, record in enumerate(records)}
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(SHAPES, st.sampled_from([list, numbered]))
 def test_like_records_need_no_warning(shape, hold):
     for protocol in range(6):
