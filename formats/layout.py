@@ -111,7 +111,11 @@ class Layout:
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Unchecked(Layout):
-    """A file that is only recognised, so what is said of it is fixed by its first bytes."""
+    """A file that is only recognised, so what is said of it is fixed by its first bytes.
+
+    Its survey sets `expected_size`, or `cut` if the end is missing. The source may be only the head
+    of a file, so it is for `sniff/lookalikes.py` to draw a verdict from those.
+    """
 
     description: str
     verdict: str = "unchecked"  # its state

@@ -61,6 +61,24 @@ def _starts_with_record(head: bytes) -> bool:
     return Frames(Memory(head)).declared_length(0) != BAD_HEADER
 
 
+def starts_with_tar_header(head: bytes) -> bool:
+    """Whether the first 512 bytes say `ustar`, and add up to the checksum that is among them."""
+    if head[257:262] != b"ustar":
+        return False
+    stated = re.fullmatch(rb" *([0-7]+)[ \0]*", head[148:156])
+    return stated is not None and int(stated[1], 8) == sum(head[:148] + b" " * 8 + head[156:512])
+
+
+def _starts_with_pickle(head: bytes) -> bool:
+    """Protocols 0 and 1 have no magic: they start with any opcode that makes a value.
+
+    So can the first name in a tar.
+    """
+    return bool(re.match(rb"[(\])}FGI-NPS-VXc\x80-\x96]", head)) and not starts_with_tar_header(
+        head
+    )
+
+
 # The first row that recognises a file decides. TFRecord and safetensors files start with a length,
 # which can look like any magic, so they come before pickle, zip and the codecs.
 FORMATS = [
@@ -133,9 +151,7 @@ FORMATS = [
     Format(
         "pickle",
         (".pkl", ".pickle", ".pck", ".pcl", ".p", ".pk", ".cpkl"),
-        # Protocols 0 and 1 have no magic: they start with any opcode that makes a value. So can
-        # the first name in a tar, which is told by its `ustar`.
-        starting_with(rb"\x80[\x02-\x05]|(?!.{257}ustar)[(\])}FGI-NPS-VXc\x80-\x96]"),
+        _starts_with_pickle,
         "fixdata.formats.pickles.pickle_file",
         "a pickle",
         "pickle.load",

@@ -6,6 +6,7 @@ Reference: the format section of the safetensors project's README.
 """
 
 import json
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,7 +32,7 @@ _LONGEST_HEADER = 100_000_000  # the format's own limit
 
 @dataclass(kw_only=True)
 class Tensors(Unchecked):
-    """The header is read, and any damage shows, only when the tensors are asked for."""
+    """The header is parsed, and any damage but a cut shows, only when the tensors are asked for."""
 
     format: str = "safetensors"
     description: str = "safetensors weights"
@@ -51,7 +52,10 @@ class Tensors(Unchecked):
 
 
 def survey(source: Source) -> Tensors:
-    return Tensors(source=source)
+    start = 8 + int.from_bytes(source.read(0, 8), "little")
+    header = source.read(8, min(start - 8, _LONGEST_HEADER))
+    ends = re.findall(rb'"data_offsets"\s*:\s*\[\s*\d+\s*,\s*(\d{1,20})\s*\]', header)
+    return Tensors(source=source, expected_size=start + max(map(int, ends), default=0))
 
 
 def _read(source: Source) -> tuple[dict[str, StoredArray], dict[str, str]]:

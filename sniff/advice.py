@@ -53,8 +53,13 @@ def after_damage(found: Finding, path: str) -> str:
 
 
 def advice_on(found: Finding, path: str, needs: Needs) -> list[str]:
-    if found.layout.explanation:
-        return [found.layout.explanation]
+    if found.is_damaged or found.layout.format == registry.UNKNOWN:
+        from fixdata.sniff.split_files import advice_on_piece
+
+        if piece := advice_on_piece(path):
+            return [damage_sentence(found), piece] if found.is_damaged else [piece]
+    if found.layout.explanation and found.state != "truncated":
+        return [found.layout.explanation, *found.layout.advice(path)]
     if found.is_damaged:
         return [damage_sentence(found), after_damage(found, path)]
     return [

@@ -26,7 +26,10 @@ def glance(source: Source) -> Finding:
     """Examines the first megabyte alone, for --quick."""
     found = _identified(source.slice(0, WINDOW), _MOST_CODECS, quick=True)
     if found.layout.format == lookalikes.ZEROS and source.size > WINDOW:
-        return Finding.of(lookalikes.unknown(source))
+        return Finding.of(lookalikes.unknown(source.slice(0, WINDOW)))
+    checked = lookalikes.checked_for_a_cut(found.layout, source.size)
+    if checked is not found.layout and not found.codecs:
+        return Finding.of(checked)
     # The end of that sample would look like a cut, so a glance never gives a verdict on data.
     if found.format.finds_damage or source.size > WINDOW:
         return found if found.state == "no-data" else replace(found, state="unchecked", gaps=[])
@@ -54,7 +57,16 @@ def _with_conversion_undone(source: Source, found: Finding) -> Finding | None:
 
 
 def _identified(source: Source, codecs_left: int, quick: bool) -> Finding:
-    """With `quick`, no more than the first megabyte of a compressed stream is unpacked."""
+    """With `quick`, the source may be only a head, and only the head of a stream is unpacked."""
+    found = _recognised(source, codecs_left, quick)
+    if found.codecs or found.state != "unchecked":
+        return found
+    if found.is_text:
+        return Finding.of(lookalikes.as_server_reply(found.layout))
+    return found if quick else Finding.of(lookalikes.checked_for_a_cut(found.layout, source.size))
+
+
+def _recognised(source: Source, codecs_left: int, quick: bool) -> Finding:
     head = source.read(0, HEAD)
     layout = _by_head(source, head)
     if layout is None:
@@ -131,7 +143,7 @@ def _with_stream_damage(found: Finding, unpacked: compression.Unpacked, packed: 
     elif state != "restarted" or not gaps:
         # Where a second stream follows a torn one, the format's own gap already marks the place.
         gaps.append(Gap(size, size, reason))
-    if not (found.format.finds_damage or found.format.is_text):
+    if not (found.format.finds_damage or found.format.is_text or layout.gaps):
         layout = lookalikes.broken_stream(layout, found.codecs[0])
     return replace(
         found,

@@ -1,15 +1,18 @@
 """Files that are given a data file's name and are something else."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from fixdata.core.compression import Codec
 from fixdata.core.report import Gap
 from fixdata.core.source import Source
-from fixdata.core.words import counted
-from fixdata.formats.layout import Layout, Unchecked
-from fixdata.formats.registry import TEXT, UNKNOWN
+from fixdata.core.words import counted, shortened
+from fixdata.formats import registry
+from fixdata.formats.layout import HEAD, Layout, Unchecked
+from fixdata.formats.registry import TEXT, UNKNOWN, starts_with_tar_header
 from fixdata.formats.text import REPLACED, as_plain_text, decoded
 
 ZEROS = "zeros"
@@ -21,13 +24,12 @@ _HTML = (
 # How a pickle, an npy file and a gzip stream begin once their high bytes have been replaced.
 _RUINED_START = f"{REPLACED}[\x02-\x05]|{REPLACED}?NUMPY[\x01-\x03]\0|\x1f{REPLACED}\x08"
 _OTHER_BINARIES = (
-    (rb"MATLAB \d\.\d MAT-file", "a MATLAB file", "Open it with scipy.io.loadmat."),
-    (rb".{257}ustar", "a tar archive", "Unpack it with tar, then sniff the files in it."),
-    (rb"SQLite format 3\0", "an SQLite database", "Open it with sqlite3."),
-    (rb"ARROW1", "an Arrow or Feather file", "Open it with pyarrow.feather.read_table."),
-    (rb"GGUF", "a GGUF model", "Open it with the gguf package or llama.cpp."),
     (rb"\x89PNG\r\n|\xff\xd8\xff", "a picture", "Open it with PIL.Image.open."),
     (rb"\0\x05\x16\x07", "macOS metadata about another file", "Use the file without ._ in front."),
+)
+_FETCH_AGAIN = (
+    "The end of the file is missing, and fixdata cannot repair this kind of file. Download or copy "
+    "it again. If this is the original, the program that wrote it was interrupted: run it again."
 )
 
 
@@ -44,12 +46,11 @@ def by_signature(source: Source, head: bytes) -> Unchecked | None:
         return _no_data(
             source, "empty", "no bytes", f"{cause} Look for a backup or an earlier copy."
         )
+    if sized := _with_stated_size(source, head):
+        return sized
     for pattern, summary, advice in _OTHER_BINARIES:
-        if re.match(pattern, head, re.DOTALL) and _HDF5 not in head:
-            return _other(source, UNKNOWN, summary, f"This is {summary}. {advice}")
-    if _HDF5 in (head[:8], head[512:520], head[1024:1032], head[2048:2056]):
-        advice = "This is an HDF5 file. Open it with h5py, or with Keras if it is a saved model."
-        return _other(source, "hdf5", "an HDF5 file", advice)
+        if re.match(pattern, head):
+            return _binary(source, summary, advice)
     text = decoded(head)
     if text.startswith("version https://git-lfs.github.com/spec/"):
         size = re.search(r"^size (\d{1,20})", text, re.MULTILINE)
@@ -65,6 +66,81 @@ def by_signature(source: Source, head: bytes) -> Unchecked | None:
         )
         return _no_data(source, "html", summary, advice)
     return None
+
+
+def _binary(source: Source, summary: str, advice: str, **rest: Any) -> Unchecked:
+    return _other(source, UNKNOWN, summary, f"This is {summary}. {advice}", **rest)
+
+
+def _with_stated_size(source: Source, head: bytes) -> Unchecked | None:
+    """The formats whose headers show how long the file should be."""
+    from fixdata.formats import stated_sizes
+
+    if head.startswith(b"ARROW1\0\0"):
+        is_closed = source.size > 16 and source.read(source.size - 6, 6) == b"ARROW1"
+        advice = "Open it with pyarrow.feather.read_table."
+        return _binary(source, "an Arrow or Feather file", advice, cut=not is_closed)
+    # Another program's header, such as MATLAB's, may come before that of HDF5.
+    hdf5 = next((at for at in (0, 512, 1024, 2048) if head.startswith(_HDF5, at)), None)
+    if starts_with_tar_header(head):
+        advice = "Unpack it with tar, then sniff the files in it."
+        return _binary(source, "a tar archive", advice, expected_size=stated_sizes.of_tar(source))
+    if hdf5 is not None:
+        summary, advice = "an HDF5 file", "Open it with h5py, or with Keras if it is a saved model."
+        if head.startswith(b"MATLAB 7.3"):
+            summary = "a MATLAB 7.3 file"
+            advice = "It is HDF5 inside, which scipy.io.loadmat cannot read. Open it with h5py."
+        size = stated_sizes.of_hdf5(source, hdf5)
+        return replace(_binary(source, summary, advice, expected_size=size), format="hdf5")
+    if head.startswith(b"MATLAB 5.0 MAT-file") and head[126:128] in (b"IM", b"MI", b""):
+        advice, size = "Open it with scipy.io.loadmat.", stated_sizes.of_matlab(source)
+        return _binary(source, "a MATLAB file", advice, expected_size=size)
+    if head.startswith(b"SQLite format 3\0"):
+        advice, size = "Open it with sqlite3.", stated_sizes.of_sqlite(source)
+        return _binary(source, "an SQLite database", advice, expected_size=size)
+    if head.startswith(b"GGUF") and b"\0" in head[4:8]:  # its version follows
+        advice, size = "Open it with the gguf package or llama.cpp.", stated_sizes.of_gguf(source)
+        return _binary(source, "a GGUF model", advice, expected_size=size)
+    return None
+
+
+def checked_for_a_cut(layout: Layout, size: int) -> Layout:
+    """Gives a verdict on a file that is only recognised, if it is seen to be cut.
+
+    `size` is that of the file, of which the layout's source may be only the head.
+    """
+    if not isinstance(layout, Unchecked):
+        return layout
+    expected = layout.expected_size or 0
+    if expected > size:
+        reason = f"it should have at least {counted(expected, 'byte')}"
+    elif layout.cut and layout.source.size == size:
+        reason = "the table of contents, which comes last, is missing"
+    else:
+        return layout
+    return replace(
+        layout,
+        verdict="truncated",
+        gaps=[Gap(size, size, reason)],
+        is_loadable=False,
+        explanation=_FETCH_AGAIN,
+    )
+
+
+def as_server_reply(text: Layout) -> Layout:
+    """A short text may be what a server said in place of sending the file."""
+    if not isinstance(text, Unchecked) or text.source.size > HEAD:
+        return text
+    from fixdata.sniff.server_replies import complaint_in
+
+    if (complaint := complaint_in(decoded(text.source.read(0, HEAD)))) is None:
+        return text
+    advice = (
+        "A download saved the server's error message in place of the data. Check the link, and "
+        "whether it needs a login or has expired. Then download the file again."
+    )
+    summary = f'an error message from a server: "{shortened(complaint)}"'
+    return replace(text, description=summary, explanation=advice, verdict="no-data")
 
 
 def ruined_by_decoding(source: Source, head: bytes) -> Unchecked | None:
@@ -104,7 +180,25 @@ def broken_stream(inside: Layout, codec: Codec) -> Unchecked:
     return _other(inside.source, UNKNOWN, f"a {codec.name} stream{held}", advice)
 
 
+class _Unknown(Unchecked):
+    def advice(self, path: str) -> Iterator[str]:
+        if registry.named(registry.suggested_format(path)).holds == "one array":
+            yield (
+                "If ndarray.tofile wrote it, it is bare numbers without a header. numpy.fromfile "
+                "reads those, when it is told their dtype."
+            )
+
+
 def unknown(source: Source) -> Unchecked:
+    from fixdata.sniff.bare_values import likely_dtype
+
+    if dtype := likely_dtype(source):
+        advice = (
+            f"This looks like bare {dtype} numbers without a header, as ndarray.tofile writes "
+            f"them. numpy.fromfile(path, '{dtype}') reads such a file. The dtype is a guess, and "
+            "the shape is not stored: the program that wrote it knows both."
+        )
+        return _other(source, UNKNOWN, f"bare numbers, probably {dtype}", advice)
     summary = f"bytes that begin {source.read(0, 8).hex(' ')}"
     advice = "This is none of the formats that fixdata knows. Find out which program wrote it."
-    return _other(source, UNKNOWN, summary, advice)
+    return _Unknown(source=source, format=UNKNOWN, description=summary, explanation=advice)

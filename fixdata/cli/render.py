@@ -25,7 +25,7 @@ _VERDICTS = {
     "no-data": ("no data", "red"),
     "unchecked": ("not checked", "yellow"),
 }
-_COMMAND = re.compile(r"(?<=: )(?:fixdata (?:sniff|repair|migrate) |git lfs pull$)")
+_COMMAND = re.compile(r"(?<=: )(?:fixdata (?:sniff|repair|migrate) |git lfs pull$|cat .* > )")
 _GOES_WITHOUT_SAYING = ("python>=3.0", "python>=3.4")
 _MAP_CELLS = 36
 _MOST_GAPS = 5

@@ -43,20 +43,21 @@ def _layout_of(archive: Archive) -> Layout:
             return found
     names = [member.name for member in archive.members if not member.name.endswith("/")]
     data_files = [name for name in names if _is_data_file(name)]
-    if archive.has_directory:
-        explanation = (
-            f"This is an ordinary zip archive that holds {listed(names, 5) or 'nothing'}. "
-            "Unzip it, then load or sniff what was inside."
-        )
-    else:
-        explanation = (
-            "This zip archive has no directory, so it is probably cut short. Download it again. "
-            f"It begins with {listed(names, 5)}."
-        )
+    is_cut = not archive.has_directory and not zip_reader.ends_with_directory(archive.source)
+    held = listed(names, 5) or "nothing"
     return OrdinaryZip(
         source=archive.source,
-        description=f"a zip of {counted(len(names), 'file')}",
-        explanation=explanation,
+        description=(
+            f"a zip of {counted(len(names), 'file')}"
+            if archive.has_directory
+            else f"a zip that begins with {held}"
+        ),
+        explanation=(
+            f"This is an ordinary zip archive that holds {held}. "
+            "Unzip it, then load or sniff what was inside."
+        ),
+        cut=is_cut,
+        expected_size=archive.least_size() if is_cut else None,
         is_loadable=archive.has_directory and len(data_files) == 1,
         data_files=data_files,
     )

@@ -193,7 +193,9 @@ def _member(source: Source, start: int, header: _Header) -> Member:
     zeros = source.zeros_start()
     data_end = zeros if source.size - zeros >= LONG_ZERO_RUN else source.size
     torn = header._replace(packed_size=data_end - data_start, size=0)
-    return replace(torn.member(source, start, source.size), crc=None, cut=True, promised_end=end)
+    member = torn.member(source, start, source.size)
+    promised_end = 0 if header.flags & _HAS_DESCRIPTOR else end
+    return replace(member, crc=None, cut=True, promised_end=promised_end)
 
 
 def _descriptor(source: Source, data_start: int) -> tuple[int, int, int, int] | None:

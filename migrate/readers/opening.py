@@ -55,6 +55,8 @@ def _text_format(found: Finding, path: str) -> str | None:
     """Text is read only if its name suggests a format, or a schema lies beside it."""
     if not found.is_text:
         return None
+    if found.state == "no-data" and not is_file(path + SCHEMA_SUFFIX):
+        return None
     names = [row.name for row in registry.FORMATS if row.is_text and row.is_readable]
     if (suggested := registry.suggested_format(path)) in names:
         return suggested
