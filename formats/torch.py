@@ -137,7 +137,7 @@ class Checkpoint(Layout):
 
 def unread_warning(count: int) -> str:
     return (
-        f"The file ends in {counted(count, 'byte')} that torch.save did not write. "
+        f"The file ends in {counted(count, 'byte')} that are not part of a checkpoint. "
         "Neither torch.load nor fixdata reads them."
     )
 

@@ -14,12 +14,13 @@ from fixdata.core.words import counted
 from fixdata.formats import registry, torch
 from fixdata.formats.archives import zip_reader
 from fixdata.formats.archives.archive import Archive
-from fixdata.formats.runs import Runs
+from fixdata.formats.runs import LONG_ZERO_RUN, Runs
 from fixdata.formats.torch import Checkpoint
 
 _PROBE = 64  # enough to tell whether a checkpoint starts
 _LEGACY_START = b"\x80\x02\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19."  # at the default protocol
 _MOST_FALSE_STARTS = 16
+_MOST_GAPS = 100  # each can cost a search through the rest of the file
 
 
 @dataclass(kw_only=True)
@@ -29,6 +30,7 @@ class Series(Runs):
     format: str = "torch"
     spans: list[tuple[int, int]] = field(default_factory=list)  # of the whole ones
     first_summary: str = ""
+    is_second_begun: bool = False  # a damaged checkpoint follows a whole one
     unread: int = 0  # how many bytes follow the last
 
     def summary(self, is_fully_read: bool) -> str:
@@ -37,8 +39,8 @@ class Series(Runs):
 
     def advice(self, path: str) -> Iterator[str]:
         yield (
-            f"torch.save was called {self.count:,} times on this file, and torch.load reads at "
-            "most one of them. fixdata reads them all, as records."
+            "torch.save was called on this file more than once, and torch.load reads at most one "
+            "of the checkpoints. fixdata reads them all, as records."
         )
         if path.endswith(".distcp"):
             yield (
@@ -70,9 +72,12 @@ class Series(Runs):
             return
         self.cut = end == self.source.size and (piece is None or piece.cut)
         self.expected_size = max(end, start + (piece.expected_size or 0 if piece else 0))
-        flaw = "is unfinished" if piece is None or piece.cut else "is damaged"
-        number = self.count + len(self.gaps) + 1
-        self.gaps.append(Gap(start, end, f"checkpoint number {number:,} in the file {flaw}"))
+        reason = "these bytes are not a whole checkpoint"
+        if piece is not None:
+            flaw = "is unfinished" if piece.cut else "is damaged"
+            reason = f"checkpoint number {self.count + len(self.gaps) + 1:,} in the file {flaw}"
+        self.gaps.append(Gap(start, end, reason))
+        self.is_second_begun |= piece is not None and self.count > 0
 
 
 def survey(source: Source) -> Checkpoint | Series:
@@ -115,8 +120,12 @@ def _with_the_rest(source: Source, end: int) -> Checkpoint | Series:
     found.add_piece(0, end, piece)
     while end < source.size:
         start, rest = end, source.slice(end, source.size)
+        if len(found.gaps) == _MOST_GAPS:
+            found.search_abandoned = True
+            found.add_piece(start, source.size, None)
+            break
         end += _piece_end(rest)
-        if end == source.size and not _starts_checkpoint(rest) and not found.gaps:
+        if end == source.size and not found.gaps and _is_harmless_ending(rest, found):
             found.unread = 0 if rest.size <= 8 and rest.read(0, 8).isspace() else rest.size
             if found.count == 1 and piece is not None:
                 piece.unread = found.unread
@@ -124,6 +133,15 @@ def _with_the_rest(source: Source, end: int) -> Checkpoint | Series:
         else:
             found.add_piece(start, end, survey_one(source.slice(start, end)))
     return found
+
+
+def _is_harmless_ending(rest: Source, before: Series) -> bool:
+    """Whether the file's last bytes are neither what is left of a checkpoint, nor in its way."""
+    if _starts_checkpoint(rest) or zip_reader.ends_with_directory(rest):
+        return False
+    if before.count > 1:
+        return rest.size < LONG_ZERO_RUN or rest.zeros_start() > 0
+    return not _is_zip(before.source) or zip_reader.has_directory(before.source)
 
 
 def _piece_end(source: Source) -> int:

@@ -23,15 +23,16 @@ def _of_series(series: Series, options: RepairOptions) -> Repaired:
     pieces: dict[int, Source] = {run.start: series.source.slice(run.start, run.end) for run in runs}
     left_out = 0
     for gap in series.gaps[:1] if options.stop_at_damage else series.gaps:
-        wants_parts = options.keep_partial or not runs
-        damaged = survey_one(series.source.slice(gap.start, gap.end)) if wants_parts else None
-        if damaged is not None:
+        if (damaged := survey_one(series.source.slice(gap.start, gap.end))) is None:
+            continue
+        if options.keep_partial or not runs:
             with suppress(DamagedError):
                 part = torch.repair(damaged, options)
                 pieces[gap.start] = part.source
                 repaired.warnings += part.warnings
                 number = str(_whole_before(series, gap.start) + len(repaired.partial))
                 repaired.partial.append(number)
+                repaired.unfit = repaired.unfit or part.unfit
                 repaired.lost += [f"{number}/{path}" for path in part.lost]
         left_out += gap.start not in pieces
     if not pieces:
@@ -44,7 +45,7 @@ def _of_series(series: Series, options: RepairOptions) -> Repaired:
         )
     repaired.source = Joined(pieces[start] for start in sorted(pieces))
     # One checkpoint behind a torn one is a second attempt to save the same thing.
-    repaired.is_stream = len(pieces) > 1 or series.gaps[0].start > 0
+    repaired.is_stream = len(pieces) > 1 or series.count > 1 or series.is_second_begun
     return repaired
 
 

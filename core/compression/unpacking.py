@@ -43,6 +43,9 @@ def unpack(packed: Source, codec: Codec, most: int = sys.maxsize) -> Unpacked:
         state = "corrupt" if runs[0].state == "corrupt" else "restarted"
         reason = f"the {codec.name} stream is torn, and another follows it"
         return Unpacked(source, state, reason, packed.size, run.streams + 2)
+    if run.has_hole and run.state == "intact":
+        reason = "zeros lie between its compressed parts, where one may be missing"
+        return Unpacked(source, "restarted", reason, run.packed_end, run.streams)
     return Unpacked(source, run.state, run.reason, run.packed_end, run.streams, run.is_usual)
 
 
@@ -79,6 +82,7 @@ class _Unpacking:
         self.state, self.reason = "intact", ""
         self.packed_end = self.streams = 0
         self.is_usual = True  # the stock loaders can unpack it
+        self.has_hole = False  # zeros lie between two streams
 
     def chunks(self) -> Iterator[bytes]:
         while self.state == "intact":
@@ -98,10 +102,14 @@ class _Unpacking:
                     self._note_cut()
                     return
                 self.packed_end += length
-        elif name == "xz" and self.streams and self.packed_end < self._zeros_start:
-            while zeros := _leading_zeros(packed.read(self.packed_end, 4096)) // 4 * 4:
+        elif self.streams and self.packed_end < self._zeros_start and name in ("xz", "gzip"):
+            start = self.packed_end
+            while zeros := _leading_zeros(packed.read(self.packed_end, 4096)):
                 self.packed_end += zeros
-                self.is_usual = False  # Python's lzma stops at this padding, in silence
+            if name == "xz" and (self.packed_end - start) % 4 == 0:
+                self.is_usual &= self.packed_end == start  # Python's lzma stops at this padding
+            else:  # a crash while appending leaves zeros in place of a stream
+                self.has_hole |= self.packed_end > start
 
     def _note_cut(self) -> None:
         self.state, self.reason = "truncated", f"the {self._codec.name} stream is cut short"

@@ -3,6 +3,7 @@
 import gzip
 import json
 import lzma
+import pickle
 import random
 import zlib
 from importlib import import_module
@@ -86,3 +87,9 @@ def test_long_compressed_text_is_read_to_its_end(layers, tmp_path):
     assert fixdata.load(write(tmp_path / "a.jsonl.gz", blob)) == items
     with pytest.raises(fixdata.DamagedError, match="cut short"):
         fixdata.load(write(tmp_path / "cut.jsonl.gz", blob[:-9]))
+
+
+def test_what_follows_a_hole_between_two_streams_comes_back(tmp_path):
+    blob = gzip.compress(pickle.dumps(1)) + bytes(25) + gzip.compress(pickle.dumps(3))
+    report = fixdata.salvage(write(tmp_path / "a.pkl.gz", blob))
+    assert report.state == "corrupt" and fixdata.load(report.output) == [1, 3]

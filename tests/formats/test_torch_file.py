@@ -82,7 +82,20 @@ def test_a_checkpoint_held_as_data_is_not_one_of_a_series(as_zip):
 def test_other_bytes_at_the_end_are_reported(as_zip, tmp_path):
     path = write(tmp_path / "a.pt", saved(WEIGHTS, as_zip) + pickle.dumps("notes"))
     report = fixdata.convert(path, "a.npz")
-    assert report.state == "intact" and "torch.save did not write" in said(report)
+    assert report.state == "intact" and "not part of a checkpoint" in said(report)
+
+
+def test_an_ending_that_keeps_torch_from_loading_is_damage(tmp_path):
+    blob = saved(WEIGHTS)
+    assert repaired(blob + bytes(70_000)) == blob == repaired(blob + b"x" * 70_000)
+    assert list(fixdata.load(write(tmp_path / "a", blob + bytes(70_000)), salvage=True)) == [
+        *WEIGHTS
+    ]
+
+
+@LAYOUTS
+def test_zeros_in_place_of_the_last_are_a_cut(as_zip):
+    assert examine(Memory(step(0, as_zip) * 2 + bytes(900))).state == "truncated"
 
 
 @LAYOUTS
