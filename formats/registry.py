@@ -14,14 +14,17 @@ import importlib
 import os
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from fixdata.core.extensions import split_name
 from fixdata.core.source import Memory
+from fixdata.formats.tfrecord.frames import BAD_HEADER, Frames
 
 # What a report calls a file that is none of the formats, nor anything else that fixdata can name.
 TEXT, UNKNOWN = "text", "unknown"
 UNRECOGNISED = TEXT, UNKNOWN
+_import_module = cache(importlib.import_module)  # it is asked for each file of a batch
 # Before it was a zip, a checkpoint began with a pickle of one fixed number.
 LEGACY_TORCH = rb"(\x80.(\x95.{8})?\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19|L119547037146038801333356L?\n)\."
 
@@ -47,7 +50,7 @@ class Format(NamedTuple):
     name_part: str = ""  # text that suggests the format anywhere in a file's name
 
     def import_module(self) -> Any:
-        return importlib.import_module(self.module)
+        return _import_module(self.module)
 
 
 def starting_with(pattern: bytes) -> Callable[[bytes], object]:
@@ -56,8 +59,6 @@ def starting_with(pattern: bytes) -> Callable[[bytes], object]:
 
 def _starts_with_record(head: bytes) -> bool:
     """Whether the first eight bytes are followed by their CRC, as a TFRecord's length is."""
-    from fixdata.formats.tfrecord.frames import BAD_HEADER, Frames
-
     return Frames(Memory(head)).declared_length(0) != BAD_HEADER
 
 

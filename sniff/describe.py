@@ -11,7 +11,7 @@ _ONLY_IN_PYTHON_3 = ("_codecs.encode", "builtins.", "numpy._core.")
 
 
 def describe(found: Finding, path: str, size: int, explains: bool = True) -> Report:
-    """Without `explains`, only damage gets advice, and there are no lines that load the file."""
+    """Without `explains`, only damage gets advice, and nothing is said on how to load the file."""
     layout, needs = found.layout, needs_of(found.layout.globals)
     return Report(
         path=path,
@@ -27,7 +27,7 @@ def describe(found: Finding, path: str, size: int, explains: bool = True) -> Rep
         extension_matches=advice.extension_matches(found, path),
         load_with=snippets.lines_that_load(found, path) if explains else None,
         advice=advice.advice_on(found, path, needs) if explains or found.gaps else [],
-        requires=requires(found),
+        requires=requires(found) if explains else [],
         damage=found.gaps,
         expected_size=layout.expected_size if found.is_fully_read else None,
         warnings=advice.warnings_on(found, path, needs),
