@@ -52,6 +52,7 @@ def write(contents: Contents, path: str, writing: Writing, outputs: Outputs) -> 
     if not files.drafts:
         raise no_records(writing)
     files.name_files()
+    files.written.warnings = writer.losses.all_warnings()
     return files.written
 
 
@@ -62,7 +63,7 @@ class _OutputFiles:
         self._writer, self._writing = writer, writer.writing
         self._path, self._outputs = path, outputs
         self.drafts: list[tuple[Draft, Header | None]] = []
-        self.written = Written(warnings=writer.losses.warnings)
+        self.written = Written()
 
     @contextmanager
     def _next_file(self) -> Iterator[tuple[Draft, IO[bytes]]]:

@@ -74,7 +74,8 @@ def needs_of(found: set[tuple[str, str]]) -> Needs:
 
 @lru_cache(maxsize=8)
 def _needs_of(found: frozenset[tuple[str, str]]) -> Needs:
-    needs = Needs(sorted({f"{module}.{name}" for module, name in found}))
+    dotted = {f"{module}.{name}".removesuffix(names.ONLY_FOR_ZONES) for module, name in found}
+    needs = Needs(sorted(dotted))
     for module, name in sorted(found):
         if problem := _problem(module, name):
             getattr(needs, problem).append(f"{module}.{name}")
@@ -83,6 +84,8 @@ def _needs_of(found: frozenset[tuple[str, str]]) -> Needs:
 
 @lru_cache(maxsize=1024)
 def _problem(module: str, name: str) -> str | None:
+    if name.endswith(names.ONLY_FOR_ZONES):
+        return None
     canonical = names.canonical(module, name)
     if re.fullmatch(_RUNS_CODE, canonical):
         return "run_code"

@@ -5,9 +5,9 @@ from fixdata.formats.pickles.arguments cimport ArgumentReader
 @cython.final
 cdef class Name:
     cdef readonly str module, name
-    cdef readonly long long calls
+    cdef readonly long long calls, uses, zone_lookups
     cdef readonly int filled_as
-    cdef readonly bint gets_state, has_inline_data, makes_arrays
+    cdef readonly bint gets_state, has_inline_data, makes_arrays, is_getattr, is_zone_class
 
 @cython.final
 cdef class Context:

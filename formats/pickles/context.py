@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from fixdata.core.source import Source
 from fixdata.formats.pickles.arguments import ArgumentReader
-from fixdata.formats.pickles.names import INLINE_WRAPPER, RECONSTRUCT, canonical
+from fixdata.formats.pickles.names import GETATTR, INLINE_WRAPPER, RECONSTRUCT, ZONE_INFO, canonical
 
 
 class Name:
@@ -21,6 +21,9 @@ class Name:
         self.filled_as = 0  # LIST, DICT or SET, if items were added to what a call of it made
         dotted = canonical(module, name)
         self.has_inline_data, self.makes_arrays = dotted == INLINE_WRAPPER, dotted == RECONSTRUCT
+        self.is_getattr, self.is_zone_class = dotted == GETATTR, dotted == ZONE_INFO
+        # How often it was put on the stack, and how many of those were to look up a time zone.
+        self.uses = self.zone_lookups = 0
 
 
 class Context:

@@ -11,6 +11,10 @@ DTYPE = "numpy.dtype"
 STRING_DTYPE = "numpy._core._internal._convert_to_stringdtype_kwargs"  # new in numpy 2
 ENCODE = "_codecs.encode"
 RECONSTRUCTOR = "copyreg._reconstructor"
+GETATTR, ZONE_INFO = "builtins.getattr", "zoneinfo.ZoneInfo"
+# A ZoneInfo is pickled as a call of `getattr(ZoneInfo, "_unpickle")`. Where a file uses getattr for
+# nothing else, its name in `Layout.globals` has this ending, which no name in a file can have.
+ONLY_FOR_ZONES = "\t(only for time zones)"
 INLINE_WRAPPER = "joblib.numpy_pickle.NumpyArrayWrapper"
 SIDE_FILE_WRAPPER = "joblib.numpy_pickle.NDArrayWrapper"
 PACKED_SIDE_FILE_WRAPPER = "joblib.numpy_pickle.ZNDArrayWrapper"

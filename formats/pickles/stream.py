@@ -116,7 +116,13 @@ class _Survey:
                 if len(found.gaps) == 1 and _is_shelf_padding(found):
                     found.is_shelf = True
                     break
-        found.globals = {(known.module, known.name) for known in self._context.names}
+        found.globals = {
+            (
+                known.module,
+                known.name + names.ONLY_FOR_ZONES * (0 < known.uses == known.zone_lookups),
+            )
+            for known in self._context.names
+        }
         found.protocols = [found.protocol]
         return found
 

@@ -134,6 +134,7 @@ class Walk:
     _top: cython.Py_ssize_t  # how many entries are in use
     _last_mark: cython.Py_ssize_t  # the index of the last MARK, or -1
     _frame_end: cython.longlong
+    _zone_arguments: cython.longlong  # where the latest (ZoneInfo, "_unpickle") begins, or -1
     _replay: cython.bint
     _most_parts: cython.Py_ssize_t
     _array: ArrayOpcodes | None  # None if arrays are walked an opcode at a time
@@ -158,7 +159,7 @@ class Walk:
         self.position, self.fault, self.steps, self.frames = start, None, 0, array("q")
         self.protocol, self.declares_protocol, self.has_irregular_batches = 0, False, False
         self.has_str2 = self.has_buffers = self.has_persistent_ids = self.has_wide_str2 = False
-        self.first_slot = self.last_reference = -1
+        self.first_slot = self.last_reference = self._zone_arguments = -1
         self.operands, self.items, self.state = [], [], None
         self._stack, self._top, self._last_mark, self._frame_end = [], 0, -1, 0
         self._array = ArrayOpcodes.__new__(ArrayOpcodes) if whole_arrays and not replay else None
@@ -454,6 +455,7 @@ class Walk:
         self.last_reference = max(self.last_reference, slot)
         if kind == GLOBAL:
             entry.name = self.memo.place(slot)
+            self._count_use(entry.name)
         return kind
 
     @cython.cfunc
@@ -480,9 +482,28 @@ class Walk:
         name: cython.Py_ssize_t = -1
         if count and KINDS[code] == TUPLE and self._at(first).kind == GLOBAL:
             name = self._at(first).name
+        is_for_zone: cython.bint = count == 2 and name >= 0 and self._names_zone_maker(first)
         entry: Entry = self._replace(code, first, at, end)
         entry.count, entry.tuple_depth, entry.name = count, tuple_depth, name
+        if is_for_zone:
+            self._zone_arguments = entry.start
         return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1, check=False)
+    def _names_zone_maker(self, first: cython.Py_ssize_t) -> cython.bint:
+        """Whether the two entries from `first` are ZoneInfo and "_unpickle"."""
+        text: Entry = self._at(first + 1)
+        if self._replay or not self._name(self._at(first).name).is_zone_class:
+            return False
+        # After a GET, any opcode but a FRAME could have put another text in that memo slot.
+        is_frame: cython.bint = self.reader.read(self._recent1, self._recent1 + 1) == b"\x95"
+        if text.is_reference and text.start != (self._recent2 if is_frame else self._recent1):
+            return False
+        try:
+            return self._name_part(text) == "_unpickle"
+        except FaultError:
+            return False
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
@@ -517,9 +538,21 @@ class Walk:
         name: cython.Py_ssize_t = callee.name if callee.kind == GLOBAL else -1
         # Protocols 0 and 1 make an object by a helper, and give it the class as an argument.
         argument: cython.Py_ssize_t = self._at(first + 1).name
+        if argument >= 0 and name >= 0 and self._at(first + 1).start == self._zone_arguments:
+            function: Name = self._name(name)
+            function.zone_lookups += function.is_getattr
         if argument >= 0 and name >= 0 and self._name(argument).has_inline_data:
             name = argument if self._name(name).name == "_reconstructor" else name
         self._replace(code, first, 0, end).name = self._count_call(name)
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1, check=False)
+    def _count_use(self, name: cython.Py_ssize_t) -> cython.int:
+        if 0 <= name < len(self.context.names) and not self._replay:
+            used: Name = self._name(name)
+            used.uses += 1
         return 0
 
     @cython.cfunc
@@ -603,6 +636,8 @@ class Walk:
         elif action == Action.DUP:
             original: Entry = self._at(self._first_operand(1))
             self._push(original.kind, at, end).name = original.name
+            if original.kind == GLOBAL:
+                self._count_use(original.name)
         else:  # READONLY_BUFFER
             self._at(self._first_operand(1)).end = end
 
@@ -618,7 +653,9 @@ class Walk:
         dotted = f"{module}.{name}"
         if not module or not name or not dotted.isprintable() or "\ufffd" in dotted:
             raise FaultError("a global without a proper name")
-        return self.context.index_of(module, name)
+        index: cython.Py_ssize_t = self.context.index_of(module, name)
+        self._count_use(index)
+        return index
 
     @cython.cfunc
     def _name_part(self, entry: Entry) -> str:

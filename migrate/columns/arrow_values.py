@@ -41,6 +41,12 @@ def is_table(form: Field) -> bool:
     return bool(form.fields) and not form.nullable
 
 
+def _null_is_nat(field: Field) -> bool:
+    """A lone NaT is a null, unless that means None. Elsewhere it is numpy's number for it."""
+    is_time = "dtype" in field.header and field.header["dtype"][1] in "mM" and not field.dims
+    return is_time and not field.nullable and not field.optional
+
+
 def to_arrow_value(field: Field, value: Any) -> Any:
     if value is None or value is MISSING:
         return None
@@ -55,8 +61,8 @@ def to_arrow_value(field: Field, value: Any) -> Any:
         if array.dtype.kind in "mM":
             is_seconds = array.dtype.str.endswith("M8[s]")
             array = (array.astype("M8[ms]") if is_seconds else array).astype("i8")
-            if array.ndim == 0 and value != value:
-                return None  # NaT
+            if _null_is_nat(field) and value != value:
+                return None
         elif array.dtype.isbuiltin == 2:
             array = array.astype("f4")
         return array.tolist()
@@ -91,8 +97,7 @@ def python_values(column: Any, has_schema: bool) -> list[Any]:
 
 def from_arrow_value(field: Field, plain: Any, plain_tensors: bool) -> Any:
     kind = field.kind
-    is_time = kind == "scalar" and field.header["dtype"][1] in "mM"
-    if plain is None and not (is_time and not field.nullable and not field.optional):
+    if plain is None and not _null_is_nat(field):
         return MISSING if field.optional else None
     if field.item is not None:
         return field.joined([from_arrow_value(field.item, item, plain_tensors) for item in plain])

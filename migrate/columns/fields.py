@@ -18,7 +18,7 @@ from fixdata.core.words import child_path
 from fixdata.migrate.columns import leaves, parts
 from fixdata.migrate.columns.batches import Batch, Loose, Members, Numbers, Sequences, Strings
 from fixdata.migrate.columns.leaves import NONE, Header
-from fixdata.migrate.columns.loss import Losses, Names
+from fixdata.migrate.columns.loss import BECAME_FLOATS, Losses, Names
 from fixdata.migrate.columns.parts import MISSING as MISSING
 from fixdata.migrate.columns.parts import Parts, key_text, to_literal
 
@@ -50,7 +50,7 @@ class Field:
     is_utf8: bool = True
     is_float32: bool = True
     is_finite: bool = True
-    is_naive: bool = True  # no datetime has a time zone
+    is_naive: bool = True  # no datetime has a time zone or a fold
     lowest: int = 0
     highest: int = 0
     problem: str = ""  # why no target of records can hold it
@@ -161,7 +161,7 @@ class Field:
             self.is_finite &= value - value == 0
             self.is_float32 = self.is_float32 and _fits_float32(np.float64(value))
         elif kind is datetime:
-            self.is_naive &= value.tzinfo is None
+            self.is_naive &= value.tzinfo is None and not value.fold
         elif isinstance(value, bytes | bytearray):
             self.is_utf8 = self.is_utf8 and _is_utf8(value)
         elif isinstance(value, np.ndarray | np.generic) and not isinstance(value, str):
@@ -202,7 +202,7 @@ class Field:
         if self.header is MIXED and not holds_mixed and not self.problem:
             problem = f"has several types ({', '.join(sorted(self.kinds))})"
             if all(kind.startswith(("bool", "int", "uint", "float")) for kind in self.kinds):
-                losses.note(self.path, problem, "All became floats.")
+                losses.note(self.path, problem, BECAME_FLOATS)
                 self.header, self.spelling, self.is_float32 = {"type": "float"}, "cast", False
             else:
                 self.problem = problem

@@ -12,11 +12,12 @@ import pathlib
 import uuid
 from ast import literal_eval
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from fixdata.migrate.rebuild import times
 from fixdata.migrate.rebuild.context import expect
 from fixdata.migrate.rebuild.numpy.arrays import SMALL_FLOATS, Array, dtype_named
 from fixdata.migrate.rebuild.tensors import Tensor, tensor
@@ -35,9 +36,9 @@ def _parse_fraction(text: str) -> fractions.Fraction:
 
 # By name: the class, how to write a value, and how to read it.
 AS_TEXT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
-    "datetime": (datetime.datetime, datetime.datetime.isoformat, datetime.datetime.fromisoformat),
+    "datetime": (datetime.datetime, times.to_text, partial(times.from_text, datetime.datetime)),
     "date": (datetime.date, datetime.date.isoformat, datetime.date.fromisoformat),
-    "time": (datetime.time, datetime.time.isoformat, datetime.time.fromisoformat),
+    "time": (datetime.time, times.to_text, partial(times.from_text, datetime.time)),
     "timedelta": (
         datetime.timedelta,
         lambda value: f"{value // datetime.timedelta(microseconds=1)}us",

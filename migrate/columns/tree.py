@@ -20,7 +20,7 @@ from fixdata.core.words import child_path
 from fixdata.migrate.columns import leaf_arrays, packing, parts
 from fixdata.migrate.columns.leaf_arrays import Shape, Store
 from fixdata.migrate.columns.leaves import NONE, Header
-from fixdata.migrate.columns.loss import Losses, Names
+from fixdata.migrate.columns.loss import BECAME_FLOATS, Losses, Names
 from fixdata.migrate.columns.packing import Containers
 from fixdata.migrate.columns.parts import LONGEST_RECORD, MISSING, key_text
 from fixdata.migrate.rebuild.context import expect
@@ -75,7 +75,7 @@ class Flattener(_Naming):
             self._losses.note(path, f"is {parts.noun_of(values[0])}")
             return NONE
         if kinds <= {bool, int, float} and self._losses.allowed:
-            self._losses.note(path, "mixes integers and floats", "All became floats.")
+            self._losses.note(path, "mixes integers and floats", BECAME_FLOATS)
             return self._column([float(value) for value in values], shape, name, path)
         if _are_mixed_numbers(values):
             return self._numbers(values, shape, name, path)

@@ -16,7 +16,9 @@ from fixdata.core.limits import check_key
 from fixdata.formats.pickles import names
 from fixdata.formats.pickles.values import Global, Placeholder
 from fixdata.migrate.rebuild.context import KEEP, ON_CALL, RebuildContext, expect, on_call, on_state
+from fixdata.migrate.rebuild.times import known_zone
 
+_ZONE_MAKER = Global("zoneinfo", "ZoneInfo._unpickle")
 _LATIN_1 = ("latin1", "latin-1")
 _FACTORIES: dict[str, Any] = {
     f"{kind.__module__}.{kind.__name__}": kind
@@ -128,7 +130,7 @@ def _time(context: RebuildContext, packed: Any, zone: Any = None) -> Any:
 
 @on_call("datetime.datetime")
 def _datetime(context: RebuildContext, packed: Any, zone: Any = None) -> Any:
-    if isinstance(zone, Placeholder):  # pytz or dateutil
+    if isinstance(zone, Placeholder):  # pytz, dateutil, or a zone that this system lacks
         return Placeholder(Global("datetime", "datetime"), (bytes(context.raw(packed)), zone))
     high, low, month, day, hour, minute, second, *micro = context.raw(packed)
     clock = hour, minute, second, int.from_bytes(micro), zone
@@ -138,6 +140,19 @@ def _datetime(context: RebuildContext, packed: Any, zone: Any = None) -> Any:
 @on_call("datetime.timezone")
 def _timezone(context: RebuildContext, offset: Any, *name: Any) -> datetime.timezone:
     return datetime.timezone(offset, *map(context.text, name))
+
+
+@on_call(names.GETATTR)
+def _zone_maker(context: RebuildContext, *args: Any) -> Any:
+    """A ZoneInfo is pickled as `getattr(ZoneInfo, "_unpickle")(key, is_cached)`."""
+    is_zone = len(args) == 2 and type(args[0]) is Global and args[0].canonical == names.ZONE_INFO
+    return _ZONE_MAKER if is_zone and type(args[1]) is str and args[1] == "_unpickle" else KEEP
+
+
+@on_call(names.ZONE_INFO, _ZONE_MAKER.name)
+def _zone(context: RebuildContext, key: Any, is_cached: Any = True) -> Any:
+    key = context.text(key)
+    return known_zone(key) or Placeholder(Global("zoneinfo", "ZoneInfo"), (key,))
 
 
 @on_state("uuid.UUID")

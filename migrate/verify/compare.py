@@ -2,9 +2,10 @@
 
 import types
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, time
 from decimal import Decimal
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,17 @@ from fixdata.formats.pickles.values import PersistentId, Placeholder
 from fixdata.migrate.columns import tables
 from fixdata.migrate.columns.batches import Batch, Loose, Members, Numbers, Sequences, Strings
 from fixdata.migrate.columns.parts import MASKED_KEYS, MISSING, key_text, masked_parts
+from fixdata.migrate.rebuild import times
 from fixdata.migrate.rebuild.mapped import is_fortran, pieces
 
-Path = list[Any]  # the innermost key first
+Place = tuple[Any, Any] | None  # the place of a value's container, and its key there
+# Is given the keys that lead to a difference and the second value's part. True ends the comparison.
+OnDifference = Callable[[list[str], Any], bool | None]
 Pairs = Iterable[tuple[Any, Any, Any]]  # a key, and the part that each of two values has under it
 _NO_KEY = object()  # for a part that paths do not name, such as an object's dict of attributes
 _SMALL_ARRAY = 4096
 _EXACT = frozenset((type(None), bool, int, str, bytes))
+_TEXT, _INTEGERS = frozenset([str]), frozenset([int])
 _SEQUENCES = (list, tuple, deque)
 _PLACEHOLDER_KEYS = (
     "factory",
@@ -36,8 +41,23 @@ _PLACEHOLDER_KEYS = (
 
 def first_difference(one: Any, other: Any) -> str | None:
     """The path of the first difference, empty for the values themselves; None if there is none."""
-    path = _Comparison().of(one, other)
-    return None if path is None else "/".join(map(key_text, reversed(path)))
+    paths = []
+
+    def stop(keys: list[str], part: Any) -> bool:
+        paths.append("/".join(keys))
+        return True
+
+    compare(one, other, stop)
+    return paths[0] if paths else None
+
+
+def compare(one: Any, other: Any, on_difference: OnDifference) -> None:
+    _Comparison(on_difference).of(one, other, None, _NO_KEY)
+
+
+def have_same_columns(one: Members, other: Members) -> bool:
+    ours, theirs = ({(type(key), key) for key in batch.columns} for batch in (one, other))
+    return ours == theirs and one.header == other.header
 
 
 def are_same_batches(one: Batch, other: Batch) -> bool:
@@ -52,7 +72,7 @@ def are_same_batches(one: Batch, other: Batch) -> bool:
             bits = f"u{ours.itemsize}"
             return is_like and np.array_equal(ours.view(bits), theirs.view(bits))
         case Members(columns=our_columns), Members(columns=their_columns):
-            return our_columns.keys() == their_columns.keys() and all(
+            return have_same_columns(one, other) and all(
                 are_same_batches(column, their_columns[key]) for key, column in our_columns.items()
             )
         case Strings(), Strings() if np.array_equal(np.diff(one.offsets), np.diff(other.offsets)):
@@ -63,29 +83,44 @@ def are_same_batches(one: Batch, other: Batch) -> bool:
 
 
 class _Comparison(Visitor):
-    """Visits two values side by side. A pair's result is the Path of a difference, or None."""
+    """Visits two values side by side. A pair's result is True if the comparison is to end."""
 
-    def of(self, one: Any, other: Any) -> Path | None:
+    def __init__(self, on_difference: OnDifference) -> None:
+        super().__init__()
+        self._on_difference = on_difference
+
+    def of(self, one: Any, other: Any, outer: Place, key: Any) -> Any:
         kind = type(one)
         if kind is not type(other):
-            return []
-        if kind in _EXACT:
-            return None if one == other else []
-        if kind in (float, complex, Decimal):  # NaN is the same as NaN, but 0.0 is not -0.0
-            return None if repr(one) == repr(other) else []
-        if isinstance(one, np.generic) or (kind is np.ndarray and not one.dtype.hasobject):
-            return None if _same_arrays(np.asarray(one), np.asarray(other)) else []
-        path: Path | None = self.visit((one, other), None, (id(one), id(other)))
-        return path
+            is_same = False
+        elif kind in _EXACT:
+            is_same = one == other
+        elif kind in (float, complex, Decimal):  # NaN is the same as NaN, but 0.0 is not -0.0
+            is_same = repr(one) == repr(other)
+        elif isinstance(one, np.generic) or (kind is np.ndarray and not one.dtype.hasobject):
+            is_same = _same_arrays(np.asarray(one), np.asarray(other))
+        elif kind is datetime or kind is time:  # `==` overlooks the fold and the zone
+            is_same = _same_times(one, other)
+        else:
+            return self.visit((one, other), (outer, key), (id(one), id(other)))
+        return not is_same and self._differs((outer, key), other)
 
-    def enter(self, value: tuple[Any, Any], place: None) -> Path | None:
+    def enter(self, value: tuple[Any, Any], place: Place) -> Any:
         pairs = self._paired_parts(*value)
         if pairs is None:
-            return []
-        for key, one, other in pairs:
-            if (path := self.of(one, other)) is not None:
-                return path if key is _NO_KEY else [*path, key]
-        return None
+            return self._differs(place, value[1])
+        for key, one, other in pairs:  # noqa: SIM110 - a generator would be slower, and deeper
+            if self.of(one, other, place, key):
+                return True
+        return False
+
+    def _differs(self, place: Place, other: Any) -> bool | None:
+        keys = []
+        while place:
+            place, key = place
+            if key is not _NO_KEY:
+                keys.append(key_text(key))
+        return self._on_difference(keys[::-1], other)
 
     def in_cycle(self, value: Any) -> None:
         """This pair is already being compared, further up."""
@@ -118,17 +153,18 @@ class _Comparison(Visitor):
         return () if _same_without_parts(one, other) else None
 
     def _paired_entries(self, one: dict[Any, Any], other: Any) -> Pairs | None:
-        is_ordered = isinstance(one, OrderedDict)
         if isinstance(one, defaultdict) and one.default_factory != other.default_factory:
             return None
-        if is_ordered and self.of(vars(one), vars(other)) is not None:
-            return None
-        if not is_ordered and one.keys() == other.keys():
-            return zip(one, one.values(), map(other.get, one), strict=True)
-        # Order matters here, or keys such as NaN and objects do not equal their copies.
-        if self.of(list(one), list(other)) is None:
-            return zip(one, one.values(), other.values(), strict=True)
-        return [(key, one[key], MISSING) for key in one if key not in other] or None
+        pairs: Pairs
+        if one.keys() == other.keys() and _have_plain_keys(one, other):
+            pairs = zip(one, one.values(), map(other.get, one), strict=True)
+        else:
+            pairs = _paired_by_key(one, other)
+        if not isinstance(one, OrderedDict):
+            return pairs
+        order = ([key for key in each if key in one and key in other] for each in (one, other))
+        has_one_order = next(order) == next(order)
+        return chain([(_NO_KEY, True, has_one_order), (_NO_KEY, vars(one), vars(other))], pairs)
 
 
 def parts_of_placeholder(value: Placeholder) -> list[Any]:
@@ -149,10 +185,49 @@ def parts_of_placeholder(value: Placeholder) -> list[Any]:
 def _same_without_parts(one: Any, other: Any) -> bool:
     """For values in which a path names no part: sets, pandas values, dates and so on."""
     if isinstance(one, set | frozenset):
-        return one == other or sorted(map(repr, one)) == sorted(map(repr, other))
+        return _same_sets(one, other)
     if (traits := tables.traits(one)) is not None:
         return first_difference(traits, tables.traits(other)) is None
     return bool(one == other)
+
+
+def _same_times(one: Any, other: Any) -> bool:
+    if one.tzinfo is other.tzinfo:
+        return bool(one == other and one.fold == other.fold)
+    return times.to_text(one) == times.to_text(other)
+
+
+def _have_plain_keys(one: Iterable[Any], other: Iterable[Any]) -> bool:
+    """Whether keys that are equal are the same too, which 1, 1.0 and True are not."""
+    kinds = {*map(type, one), *map(type, other)}
+    return kinds <= _TEXT or kinds == _INTEGERS
+
+
+def _same_sets(one: Any, other: Any) -> bool:
+    if _have_plain_keys(one, other):
+        return bool(one == other)
+    twins = {member: member for member in other}
+    shared = [member for member in one if member in twins]
+    if first_difference(shared, [twins[member] for member in shared]) is not None:
+        return False
+    # Members such as NaN and objects do not equal their copies.
+    return sorted(map(repr, one - other)) == sorted(map(repr, other - one))
+
+
+def _paired_by_key(one: dict[Any, Any], other: dict[Any, Any]) -> Iterator[tuple[Any, Any, Any]]:
+    """Pairs the keys as well as the values. Keys such as NaN and objects go by their order."""
+    twins = {key: key for key in other}
+    spare = [key for key in reversed(other) if key not in one]
+    may_pair = len(one) == len(other)
+    for key, child in one.items():
+        twin = twins[key] if key in twins else spare.pop() if may_pair else MISSING
+        if twin is MISSING:
+            yield key, child, MISSING
+        else:
+            yield key, key, twin
+            yield key, child, other[twin]
+    if spare:
+        yield _NO_KEY, MISSING, spare
 
 
 def _same_arrays(one: Any, other: Any) -> bool:

@@ -1,6 +1,7 @@
 """Reads an output back, and compares it with what was meant to be written."""
 
 from collections.abc import Callable, Iterator
+from functools import reduce
 from itertools import zip_longest
 from typing import Any
 
@@ -11,12 +12,13 @@ from fixdata.core.words import child_path
 from fixdata.formats import registry
 from fixdata.migrate import schema
 from fixdata.migrate.columns import grouping
-from fixdata.migrate.columns.batches import Batch, in_step, unpacked
+from fixdata.migrate.columns.batches import Batch, Members, in_step, unpacked
 from fixdata.migrate.columns.leaves import Header
+from fixdata.migrate.columns.parts import key_text
 from fixdata.migrate.options import Reading
 from fixdata.migrate.readers.table import contents_of
 from fixdata.migrate.rebuild.context import RebuildContext
-from fixdata.migrate.verify.compare import are_same_batches, first_difference
+from fixdata.migrate.verify.compare import are_same_batches, compare, have_same_columns
 from fixdata.migrate.verify.fingerprint import fingerprint
 from fixdata.migrate.writers.base import RecordWriter, Writer
 from fixdata.sniff.examine import examine
@@ -48,11 +50,11 @@ class ReadBack:
     def check_value(self, value: Callable[[], Any], forget: Callable[[], None] | None) -> None:
         """With `forget`, the two values are not in memory together unless they seem to differ."""
         most_bytes = _MOST_SHARING * self._source.size + FREE_GROWTH
-        if forget and self._losses.has_changes:  # it is only read back
-            forget()
-            self.contents.value()
-            return
-        if forget and (expected := fingerprint(value(), most_bytes)):
+        if (
+            forget
+            and not self._losses.has_changes
+            and (expected := fingerprint(value(), most_bytes))
+        ):
             forget()
             if fingerprint(self.contents.value(), most_bytes) == expected:
                 return
@@ -71,13 +73,22 @@ class ReadBack:
         for ours, theirs in in_step(expected, self.contents.batches() or iter(())):
             if len(ours) != len(theirs):
                 raise OutputError(_OTHER_COUNT)
-            if not self._losses.has_changes and not are_same_batches(ours, theirs):
-                pairs = zip(unpacked([ours]), unpacked([theirs]), strict=True)
-                for index, (record, again) in enumerate(pairs, count):
-                    self._compare(record, again, str(index))
+            self._compare_batches(ours, theirs, count, ())
             count += len(ours)
         self._check_table()
         return count
+
+    def _compare_batches(
+        self, ours: Batch, theirs: Batch, first: int, keys: tuple[str, ...]
+    ) -> None:
+        """Goes value by value only through the columns that differ."""
+        if type(ours) is Members and type(theirs) is Members and have_same_columns(ours, theirs):
+            for key, column in ours.columns.items():
+                self._compare_batches(column, theirs.columns[key], first, (*keys, key_text(key)))
+        elif not are_same_batches(ours, theirs):
+            pairs = zip(unpacked([ours]), unpacked([theirs]), strict=True)
+            for index, (value, again) in enumerate(pairs, first):
+                self._compare(value, again, reduce(child_path, keys, str(index)))
 
     def check_bytes(self, expected: Source) -> None:
         if any(a != b for a, b in zip_longest(expected.chunks(), self._source.chunks())):
@@ -92,8 +103,15 @@ class ReadBack:
             and not original.is_lazy
             and not grouping.is_plain_table(original.value())
         ):
-            self._compare(original.value(), self.contents.value(), "")
+            compare(original.value(), self.contents.value(), self._changed_in_table)
+
+    def _changed_in_table(self, keys: list[str], now: Any) -> None:
+        path = reduce(child_path, keys, "")
+        if not self._losses.is_changed(path):  # or else its record has shown it already
+            self._losses.changed(path, now)
 
     def _compare(self, value: Any, back: Any, path: str) -> None:
-        if not self._losses.has_changes and (place := first_difference(value, back)) is not None:
-            self._losses.changed(child_path(path, place) if place else path)
+        def changed(keys: list[str], now: Any) -> None:
+            self._losses.changed(reduce(child_path, keys, path), now)
+
+        compare(value, back, changed)

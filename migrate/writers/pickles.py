@@ -3,6 +3,7 @@
 import io
 import pickle
 from collections.abc import Iterable
+from datetime import datetime, time
 from functools import cache, partial
 from importlib import import_module
 from typing import IO, Any, ClassVar
@@ -58,6 +59,8 @@ class ValuePickler(InertPickler):
             return call.factory, call.args
         if isinstance(value, np.ndarray) and not self._is_streamed(value):
             return value.__reduce__()  # protocol 5's own spelling differs between numpy versions
+        if type(value) in (datetime, time) and value.fold:
+            return value.__reduce_ex__(4)  # at earlier protocols it would leave out the fold
         if type(value) is ZoneInfo and value.key:
             return ZoneInfo, (value.key,)  # its own way needs getattr, which can call anything
         return NotImplemented

@@ -2,22 +2,20 @@
 
 import datetime
 import re
-import zoneinfo
-from functools import cache
 from importlib import import_module
 from typing import Any
 
 from fixdata.formats.pickles.values import Placeholder
 from fixdata.migrate.rebuild.context import RebuildContext, UnsupportedError
 from fixdata.migrate.rebuild.optional import class_of, pandas, unsupported
+from fixdata.migrate.rebuild.times import known_zone
 
 _DATEUTIL = "dateutil/"
-_known_keys = cache(zoneinfo.available_timezones)
 
 
 def _checked(key: str) -> str:
     """Zone libraries treat a key as a path to open, or as a package to import."""
-    if key not in _known_keys():
+    if known_zone(key) is None:
         raise UnsupportedError(f"the time zone {key[:60]!r}, which this system does not know")
     return key
 
@@ -55,10 +53,8 @@ def zone_of(context: RebuildContext, zone: Any) -> Any:
         return zone
     if not isinstance(zone, Placeholder):
         return zone_named(context.text(zone))
-    maker = zone.factory
-    is_method = isinstance(maker, Placeholder) and maker.name == "builtins.getattr"
-    if class_of(maker.args[0] if is_method else maker, "zoneinfo"):
-        return zoneinfo.ZoneInfo(_checked(context.text(zone.args[0])))
+    if class_of(zone, "zoneinfo"):
+        return known_zone(_checked(context.text(zone.args[0])))
     match class_of(zone, "pytz") or class_of(zone, "dateutil"):
         case "_UTC" | "tzutc":
             return datetime.UTC

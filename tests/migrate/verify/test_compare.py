@@ -2,6 +2,7 @@
 
 import copy
 from collections import OrderedDict, defaultdict, deque
+from datetime import UTC, datetime, time, timedelta, timezone
 from types import SimpleNamespace
 
 import numpy as np
@@ -27,6 +28,13 @@ def sample(**state):
         ({"a": 1}, {"a": 1, "b": 2}, ""),
         (OrderedDict(a=1, b=1), OrderedDict(b=1, a=1), ""),
         (defaultdict(list), defaultdict(int), ""),
+        ({1: 0}, {True: 0}, "1"),
+        ({(1, "a"): 0}, {(1.0, "a"): 0}, "(1, 'a')/0"),
+        (OrderedDict({0: 1}), OrderedDict({False: 1}), "0"),
+        ({1, "a"}, {True, "a"}, ""),
+        ({frozenset([(0.0,)])}, {frozenset([(-0.0,)])}, ""),
+        (datetime(2024, 1, 1), datetime(2024, 1, 1, fold=1), ""),
+        (time(tzinfo=UTC), time(tzinfo=timezone(timedelta(0), "GMT")), ""),
         ({"s": {1, 2}}, {"s": {1, 3}}, "s"),
         (SimpleNamespace(x=1), SimpleNamespace(x=2), "x"),
         (sample(x=[1]), sample(x=[2]), "x/0"),

@@ -249,6 +249,24 @@ def test_cycles_are_refused(target):
         converted(value, f"a.{target}")
 
 
+@pytest.mark.parametrize("target", RECORD_TARGETS)
+def test_one_loss_hides_no_other(target):
+    value = [
+        {"hook": len, "n": index, "flags": {1 if index < 2 else True: 0}} for index in range(5)
+    ]
+    write(pathlib.Path("in.pkl"), pickle.dumps(value))
+    hook, flags = fixdata.convert("in.pkl", f"a.{target}", allow_lossy=True).warnings[-2:]
+    assert "0/hook" in hook and "2/flags/True" in flags and "3 values changed" in flags
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_loss_is_told_once(target):
+    value = [Transition({"hook": len}, index, 0.5 if index else 0) for index in range(3)]
+    write(pathlib.Path("in.pkl"), pickle.dumps(value))
+    report = fixdata.convert("in.pkl", f"a.{target}", allow_lossy=True)
+    assert "hook" in said(report) and "come back" not in said(report)
+
+
 def test_lossy_floats_in_tfrecord():
     import tensorflow as tf
 
