@@ -124,7 +124,10 @@ class _Pruner(Visitor):
             if len(self.lost) > losses:
                 incomplete[len(kept)] = place
             kept.append((key, item))
-        if not are_records or self._keep_partial or not 0 < len(incomplete) < len(kept):
+        if not are_records or self._keep_partial or not incomplete:
+            return kept
+        # An optimizer starts afresh for a parameter without state, but fails on a part of one.
+        if len(incomplete) == len(kept) and not re.fullmatch(_OPTIMIZER, f"{path}/"):
             return kept
         dropped = set(incomplete.values())
         self.partial = {
@@ -140,6 +143,13 @@ def _and_parents(path: str) -> Iterator[str]:
 
 def _is_pair(item: object) -> bool:
     return type(item) is list and len(item) == 2
+
+
+def _is_empty(value: Any) -> bool:
+    if not isinstance(value, Placeholder):
+        return not value
+    is_state_dict = value.name == "collections.OrderedDict"  # its state is only version numbers
+    return not value.entries and (is_state_dict or not value.state)
 
 
 def _dumped(value: Any, protocol: int) -> bytes:
@@ -166,8 +176,7 @@ def repair(found: Checkpoint, options: RepairOptions) -> Repaired:
         raise nothing_to_keep("none of its tensors is complete")
     body = Memory(_dumped(value, found.pickles.protocol)) if pruner.lost else value_bytes.source
     keys = list(torch.storages_named_in(stream.survey(body)))
-    is_empty = not (value.entries or value.state) if isinstance(value, Placeholder) else not value
-    if is_empty and not keys:
+    if _is_empty(value) and not keys:
         raise nothing_to_keep("none of its tensors is complete")
     if not whole.issuperset(keys):
         raise nothing_to_keep("it would not load without one of the tensors that are lost")

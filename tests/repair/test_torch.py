@@ -108,9 +108,10 @@ def test_many_lost_tensors_are_a_few_names_and_a_count(tmp_path):
 
 def test_a_lost_optimizer_leaves_the_model_fit(tmp_path):
     moment = torch.rand(9)
-    value = {"model": WEIGHTS, "optimizer": {"state": {0: {"exp_avg": moment}}}}
+    value = {"model": WEIGHTS, "optimizer": {"state": {0: {"step": 1, "exp_avg": moment}}}}
     report = cut_at(moment, saved(value), tmp_path)
     assert report.lost == ["optimizer/state/0/exp_avg"]
+    assert torch.load(report.output)["optimizer"] == {"state": {}}
     assert "Training cannot go on" in said(report) and "strict=False" not in said(report)
 
 
@@ -127,3 +128,9 @@ def test_code_stored_by_value_is_whole_or_absent(tmp_path):
     found = torch.load(report.output, weights_only=False)
     assert found["scale"].apply(3) == 6 and list(found) == ["w", "scale"]
     assert report.lost == ["bias", "shift"]
+
+
+def test_a_state_dict_without_a_tensor_is_no_repair(tmp_path):
+    weights = torch.nn.Linear(9, 9).state_dict()
+    with pytest.raises(fixdata.DamagedError, match="none of its tensors"):
+        cut_at(weights["weight"], saved(weights), tmp_path)
