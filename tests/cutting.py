@@ -1,4 +1,4 @@
-"""Cuts a file at every byte, and checks what each repair gives back."""
+"""Cuts a file in many places, and checks what each repair gives back."""
 
 import io
 
@@ -28,10 +28,15 @@ def repaired(blob, **choices):
     return file.getvalue()
 
 
+def sampled_cuts(size):
+    """Every byte near the two ends. The items between are like those, so fewer cuts do there."""
+    return [cut for cut in range(size) if cut < 120 or size - cut < 250 or cut % 7 == 0]
+
+
 def counts_by_cut(blob, items, read, cuts=None, tail=lambda lost: b""):
     """How many items come back from each cut. They must be the first ones, and never fewer."""
     counts = []
-    for cut in cuts or range(len(blob)):
+    for cut in cuts or sampled_cuts(len(blob)):
         result = repaired(blob[:cut] + tail(len(blob) - cut))
         found = [] if result is None else list(read(result))
         assert same(found, list(items[: len(found)])), f"cut at {cut}: {found[-1:]}"

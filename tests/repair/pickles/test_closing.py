@@ -57,7 +57,7 @@ HOLDERS = {
         *itertools.product(["bytes", "arrays", "triples", "scalars", "dates"], [3, 5]),
     ],
 )
-def test_list_cut_at_every_byte(kind, protocol):
+def test_list_cut_anywhere(kind, protocol):
     items = ITEMS[kind]
     counts = counts_by_cut(pickle.dumps(items, protocol), items, pickle.loads)
     assert counts[-1] == COUNT and set(counts) >= set(range(4, COUNT))
@@ -72,7 +72,7 @@ def test_list_cut_at_every_byte(kind, protocol):
         for column, kind in enumerate(["dicts", "triples", "objects", "ints"])
     ],
 )
-def test_other_holders_cut_at_every_byte(holder, kind, protocol):
+def test_other_holders_cut_anywhere(holder, kind, protocol):
     hold, take = HOLDERS[holder]
     blob = pickle.dumps(hold(ITEMS[kind]), protocol)
     counts = counts_by_cut(blob, ITEMS[kind], lambda result: take(pickle.loads(result)))
@@ -219,7 +219,7 @@ def test_noise_after_the_cut_is_not_taken_for_items(kind, given_up):
 @pytest.mark.parametrize(
     ("kind", "protocol"), [("dicts", 4), *itertools.product(["arrays", "triples"], [1, 2, 4])]
 )
-def test_joblib_cut_at_every_byte(kind, protocol):
+def test_joblib_cut_anywhere(kind, protocol):
     items = ITEMS[kind][:5]
     blob = joblib_bytes(items, protocol=protocol)
     counts = counts_by_cut(blob, items, lambda result: joblib.load(io.BytesIO(result)))
@@ -238,7 +238,7 @@ def test_joblib_array_keeps_whole_rows(dtype):
 
 
 @pytest.mark.parametrize("codec", ["zlib", "gzip", "bz2", "xz", "lzma", "lz4"])
-def test_compressed_joblib_cut_at_every_byte(codec):
+def test_compressed_joblib_cut_anywhere(codec):
     items = ITEMS["dicts"][:4]
     blob = joblib_bytes(items, compress=(codec, 3))
     assert counts_by_cut(blob, items, lambda result: joblib.load(io.BytesIO(result)))[-1] == 4
