@@ -44,6 +44,8 @@ def damage_sentence(found: Finding) -> str:
 
 def after_damage(found: Finding, path: str) -> str:
     """What the owner of a damaged file should do."""
+    if found.format.is_text:  # its explanation is how to open it
+        return "fixdata does not repair this kind of file. Download or copy it again."
     if found.layout.explanation:
         return found.layout.explanation
     repair = f"get back all that is complete, run: {command('repair', path)}"
@@ -57,7 +59,10 @@ def advice_on(found: Finding, path: str, needs: Needs) -> list[str]:
         from fixdata.sniff.split_files import advice_on_piece
 
         if piece := advice_on_piece(path):
-            return [damage_sentence(found), piece] if found.is_damaged else [piece]
+            if not found.is_damaged:
+                return [piece]
+            repair = [] if found.layout.explanation else [after_damage(found, path)]
+            return [damage_sentence(found), piece, *repair]
     if found.layout.explanation and found.state != "truncated":
         return [found.layout.explanation, *found.layout.advice(path)]
     if found.is_damaged:

@@ -3,7 +3,8 @@
 import re
 
 _COMPLAINT = (
-    r"(?i)not.?found|no.?such|denied|forbidden|unauthori[sz]ed|authenticat|credentials|expired"
+    r"(?i)not.?found|no.?such|denied|forbidden|unauthori[sz]ed|credentials|expired"
+    r"|authentication|(not |un)authenticated"
     r"|invalid (user|token|api|access|key)|rate.?limit|quota|too many requests|restricted"
     r"|does not exist|permission|internal server error|bad gateway|unavailable"
 )
@@ -35,10 +36,17 @@ def _in_json(text: str) -> str | None:
     import json
 
     try:
-        keys = {key.lower() for key in json.loads(text)}
+        reply = {key.lower(): value for key, value in json.loads(text).items()}
     except (ValueError, RecursionError):
         return None
-    if not keys & _MESSAGE_KEYS or keys - _MESSAGE_KEYS - _OTHER_KEYS:
+    if reply.keys() - _MESSAGE_KEYS - _OTHER_KEYS:
         return None
-    values = re.findall(r'[:\[]\s*"((?:[^"\\]|\\.)*)"', text)
-    return next((value for value in values if re.search(_COMPLAINT, value)), None)
+    for key in sorted(reply.keys() & _MESSAGE_KEYS):
+        # Some servers wrap the message in an object, or in a list of one.
+        held = (
+            reply[key][0] if isinstance(reply[key], list) and len(reply[key]) == 1 else reply[key]
+        )
+        for message in held.values() if isinstance(held, dict) else [held]:
+            if isinstance(message, str) and re.search(_COMPLAINT, message):
+                return message
+    return None

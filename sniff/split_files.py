@@ -20,8 +20,8 @@ def advice_on_piece(path: str) -> str | None:
     if piece is None or (piece["mark"] == "." and piece["total"]):  # a shard is whole in itself
         return None
     advice = (
-        "Its name says that it is one piece of a split file, which cannot be used alone. "
-        "Fetch all the pieces and join them in order"
+        "Its name suggests one piece of a split file. If it is, fetch all the pieces and join them "
+        "in order"
     )
     place, total = piece["place"], piece["total"] or ""
     # A shell sorts part10 before part2.

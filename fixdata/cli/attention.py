@@ -45,7 +45,7 @@ class Attention:
     def add(self, report: Report) -> None:
         self._files += 1
         if not needs_attention(report):
-            self._unchecked += report.state == "unchecked" and not report.skipped
+            self._unchecked += verdict_of(report, "sniff", dry_run=False)[0] == "not checked"
             return
         if not is_failure(report, "sniff"):
             self._warnings += 1

@@ -33,6 +33,15 @@ def is_bystander(path: str, found: Finding) -> bool:
     return extension not in _DATA_EXTENSIONS and (is_empty or extension not in _TEXT_EXTENSIONS)
 
 
+def is_no_source(path: str, found: Finding) -> bool:
+    """Whether `migrate` passes over the file in a folder, as it would if the file were sound."""
+    suggested = registry.named(registry.suggested_format(path))
+    if found.format.is_readable or suggested.is_readable or is_ruined_shard(path, found):
+        return False
+    is_cut_lookalike = found.layout.state == "truncated"
+    return is_cut_lookalike or bool(suggested.extensions) or is_bystander(path, found)
+
+
 def is_ruined_shard(path: str, found: Finding) -> bool:
     """Whether the name is that of a shard, and the content is no data that fixdata can read."""
     stem, extension, _ = split_name(os.path.basename(path))
@@ -42,5 +51,6 @@ def is_ruined_shard(path: str, found: Finding) -> bool:
     extension = (shard["extension"] or "").lower()
     if found.state == "no-data":
         return extension in ("", *_DATA_EXTENSIONS, *_TEXT_EXTENSIONS)
-    is_unusable = found.layout.format in registry.UNRECOGNISED or found.format.is_text
-    return is_unusable and extension in ("", ".bin") and not _TENSORFLOW_VARIABLES.search(path)
+    # Plain text, and bare numbers in a .bin, are sharded too, and may well be sound.
+    is_unusable = found.layout.format == registry.UNKNOWN or found.format.is_text
+    return is_unusable and not extension and not _TENSORFLOW_VARIABLES.search(path)

@@ -12,7 +12,7 @@ from fixdata.core.errors import Error, InputError
 from fixdata.core.paths import local_path
 from fixdata.core.report import Report
 from fixdata.core.words import counted
-from fixdata.jobs.bystanders import is_bystander
+from fixdata.jobs.bystanders import is_bystander, is_no_source
 from fixdata.jobs.settings import Settings
 from fixdata.repair.result import Repaired
 from fixdata.sniff import advice
@@ -110,7 +110,7 @@ def opened(stack: ExitStack, known: ReportDraft, task: Task, settings: Settings)
     from fixdata.migrate.readers.opening import open_contents
 
     found = examined(stack, known, explains=False)
-    if task.in_folder and is_bystander(task.path, found):
+    if task.in_folder and is_no_source(task.path, found):
         known.update(skipped=NOT_DATA)
         return None
     known.update(advice=[])

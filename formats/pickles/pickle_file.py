@@ -94,7 +94,7 @@ class PickleFile(Layout):
 def survey(source: Source) -> Layout | None:
     head = source.read(0, HEAD)
     if re.match(rb"\x80[\x02-\x05]", head):
-        found = stream.survey(source)
+        found = stream.survey(source, shelf=True)
         # From protocol 4, a FRAME opcode and a length of eight bytes follow.
         is_framed = (
             found.first_broken is not None and head[2:3] == b"\x95" and head[9:11] == b"\0\0"
@@ -104,7 +104,7 @@ def survey(source: Source) -> Layout | None:
     probe = stream.one_pickle(source.slice(0, _PROBE))
     if probe.first is None and not probe.cut and not _has_memo(probe):
         return None
-    found = stream.survey(source, resume=_has_memo(probe))
+    found = stream.survey(source, resume=_has_memo(probe), shelf=True)
     return _file_of(found) if _is_old_pickle(found, head) else None
 
 
@@ -136,7 +136,7 @@ def _file_of(pickles: stream.Pickles) -> Layout:
     if pickles.is_shelf:
         from fixdata.formats.pickles import shelf
 
-        return shelf.survey(pickles.source)
+        return shelf.survey(pickles.source) or _file_of(stream.survey(pickles.source))
     only = (pickles.first or pickles.first_broken) if pickles.count < 2 else None
     value = bytes_value.sole_value(only) if only else None
     inner, gaps = value.pickles() if value else None, list(pickles.gaps)

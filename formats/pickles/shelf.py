@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from fixdata.core.report import Gap
 from fixdata.core.source import Source
 from fixdata.formats.layout import Unchecked
-from fixdata.formats.pickles.stream import SHELF_BLOCK, one_pickle
+from fixdata.formats.pickles.stream import SHELF_BLOCK, Pickles, one_pickle
 from fixdata.formats.snippet import FileToLoad
 
 
@@ -20,9 +20,13 @@ class Shelf(Unchecked):
     format: str = "pickle"
     description: str = "the values of a shelve"
     explanation: str = (
-        "This is the .dat file of a shelve, which fixdata does not repair or convert. Keep it with "
-        "its .dir file, which has the keys, and give shelve.open their name without the extension."
+        "This is the .dat file of a shelve. Keep it with its .dir file, which has the keys, and "
+        "open it with shelve only if you trust both. If that file is lost, migrate can read the "
+        "values, without their keys and with any that were deleted. Add --salvage to do so."
     )
+    # The reader of pickles takes these two.
+    outer: Pickles
+    inner: None = None
 
     def loader_snippet(self, file: FileToLoad) -> str:
         return (
@@ -32,14 +36,25 @@ class Shelf(Unchecked):
         )
 
 
-def survey(source: Source) -> Shelf:
-    found, position = Shelf(source=source), 0
+def survey(source: Source) -> Shelf | None:
+    """None if a pickle starts in the middle of a block, so that this is a damaged stream."""
+    values, position = Pickles(source=source), 0
+    found = Shelf(source=source, outer=values)
     while position < source.size:
         value = one_pickle(source, position)
-        if value.first is None and value.cut and source.read(position, 1) == b"\x80":
+        found.add_pickles(value)
+        if walk := value.first:
+            following = one_pickle(source, walk.position).first
+            is_marked = following and (following.declares_protocol or following.first_slot >= 0)
+            if is_marked and walk.position % SHELF_BLOCK:
+                return None
+            values.add(position, walk.position)
+            values.starts.append(position)
+            values.last_reference = max(values.last_reference, walk.last_reference)
+            values.has_wide_str2 |= walk.has_wide_str2
+        elif value.cut and source.read(position, 1) == b"\x80":
             found.gaps = [Gap(position, source.size, "the last value is unfinished")]
             found.verdict = "truncated"
-        found.add_pickles(value)
-        end = value.first.position if value.first else position + 1
+        end = walk.position if walk else position + 1
         position = end + -end % SHELF_BLOCK
     return found

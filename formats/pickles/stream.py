@@ -45,13 +45,20 @@ class Pickles(Runs):
         return any(names.canonical(*name) in names.JOBLIB_WRAPPERS for name in self.globals)
 
 
-def survey(source: Source, start: int = 0, most: int | None = None, resume: bool = True) -> Pickles:
+def survey(
+    source: Source,
+    start: int = 0,
+    most: int | None = None,
+    resume: bool = True,
+    shelf: bool = False,
+) -> Pickles:
     """Walks the pickles from `start` to the end, or until `most` whole ones are found.
 
-    With `resume`, it looks for more pickles after any damage.
+    With `resume`, it looks for more pickles after any damage. With `shelf`, it stops where the
+    file looks like a shelve.
     """
     separate = _Survey(source, most, resume, shared=False)
-    found = separate.run(start)
+    found = separate.run(start, shelf)
     if separate.may_share:
         shared = _Survey(source, most, resume, shared=True).run(start)
         if shared.runs and shared.runs[0].end > found.runs[0].end:
@@ -101,7 +108,7 @@ class _Survey:
         self._names_before_walk = self._slots_before_walk = 0
         self.may_share = False
 
-    def run(self, position: int) -> Pickles:
+    def run(self, position: int, shelf: bool = False) -> Pickles:
         found, size = self._found, self._source.size
         while position < size and len(found.starts) != self._most:
             walk = self._walk(position, self._limit)
@@ -113,7 +120,7 @@ class _Survey:
                 break
             else:
                 position = self._skip_damage(walk, walk.fault)
-                if len(found.gaps) == 1 and _is_shelf_padding(found):
+                if shelf and len(found.gaps) == 1 and _is_shelf_padding(found):
                     found.is_shelf = True
                     break
         found.globals = {

@@ -15,7 +15,7 @@ from fixdata.migrate.readers.table import contents_of
 from fixdata.migrate.rebuild.context import RebuildContext
 from fixdata.repair.result import Repaired, RepairOptions
 from fixdata.repair.table import can_repair, checked_repair, repair_file
-from fixdata.sniff.advice import damage_sentence
+from fixdata.sniff.advice import after_damage, damage_sentence
 from fixdata.sniff.finding import Finding
 
 
@@ -55,8 +55,12 @@ def _text_format(found: Finding, path: str) -> str | None:
     """Text is read only if its name suggests a format, or a schema lies beside it."""
     if not found.is_text:
         return None
+    source = found.layout.source
     if found.state == "no-data" and not is_file(path + SCHEMA_SUFFIX):
-        return None
+        # It reads like a server's error message, but a whole line of JSON may well be a record.
+        is_a_line = found.format.is_text and source.read(source.size - 1, 1) == b"\n"
+        if not is_a_line:
+            return None
     names = [row.name for row in registry.FORMATS if row.is_text and row.is_readable]
     if (suggested := registry.suggested_format(path)) in names:
         return suggested
@@ -65,7 +69,7 @@ def _text_format(found: Finding, path: str) -> str | None:
 
 def _salvaged(found: Finding, path: str, reading: Reading, options: RepairOptions) -> Repaired:
     if not can_repair(found):
-        raise DamagedError(f"{damage_sentence(found)} {found.layout.explanation}")
+        raise DamagedError(f"{damage_sentence(found)} {after_damage(found, path)}")
     if not reading.salvage:
         raise DamagedError(
             f"{damage_sentence(found)} Add --salvage to go on with what is complete, "

@@ -27,8 +27,11 @@ def contents_of(
 ) -> Contents:
     """`stored` is the schema beside the file. Text does not show its format, so that is given."""
     name = text_format or layout.format
-    if name not in READERS or (layout.explanation and not text_format):
+    is_refused = layout.explanation and not text_format and not context.reading.salvage
+    if name not in READERS or is_refused:
         raise InputError(layout.explanation or f"fixdata does not read {name} files.")
+    if layout.state == "no-data":  # one short line of data can look like a server's error message
+        context.warn(f"This may be {layout.summary(is_fully_read=True)}.")
     stored = stored if stored and stored.get("format") == name else None
     contents: Contents = import_module(READERS[name]).read(layout, stored, context)
     if context.reading.decode and not contents.uses_decode:

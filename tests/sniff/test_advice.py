@@ -113,6 +113,33 @@ def test_a_shelve_is_left_alone(replaced, protocol, tmp_path):
     for job in fixdata.salvage, fixdata.load:
         with pytest.raises(fixdata.InputError, match="shelve"):
             job("cache.dat")
+    salvaged = fixdata.load("cache.dat", salvage=True)
+    assert all(value in salvaged for value in (values | replaced).values())
+
+
+def test_a_stream_that_was_padded_once_is_no_shelve(tmp_path):
+    first, *rest = (pickle.dumps({"step": step}) for step in range(50))
+    report = fixdata.identify(write(tmp_path / "a.pkl", first.ljust(512, b"\0") + b"".join(rest)))
+    assert (report.state, report.records) == ("corrupt", 50)
+
+
+def test_a_saved_record_that_reads_like_a_server_error_loads():
+    fixdata.save([{"message": "file not found", "code": 3}], "a.jsonl")
+    assert fixdata.load("a.jsonl") == [{"message": "file not found", "code": 3}]
+    assert "may be an error message" in said(fixdata.convert("a.jsonl", "a.pkl"))
+
+
+def test_a_name_like_a_piece_keeps_the_advice_to_repair(tmp_path):
+    report = fixdata.identify(write(tmp_path / "train.pkl.0", WHOLE["pickle 4"][:20_000]))
+    assert "join them" in said(report) and "fixdata repair" in said(report)
+
+
+def test_migrate_passes_over_shards_of_text_and_files_that_it_never_takes(tmp_path):
+    files = {"a.pkl": pickle.dumps([1]), "counts-00000-of-00001": b"the: 3\n", "empty.h5": b""}
+    for name, blob in files.items():
+        write(tmp_path / "in" / name, blob)
+    assert printed("migrate", "in", "-o", "out", "--to", "npy").exit_code == 0
+    assert [path.name for path in (tmp_path / "out").glob("*.npy")] == ["a.npy"]
 
 
 def test_a_hole_between_pickles_of_a_block_each_is_no_shelve(tmp_path):
