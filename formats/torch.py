@@ -112,13 +112,16 @@ class Checkpoint(Layout):
             yield "Its tensors are for a GPU. Without one, torch.load needs map_location='cpu'."
 
     def requirements(self) -> list[str]:
-        return ["torch>=1.6" if self.archive else "torch"]
+        return [requirement(is_zip=self.archive is not None)]
 
     def doubts(self, path: str) -> Iterator[str]:
         if self.archive is None and (warning := trailing_zeros_warning(self.source)):
             yield warning
         if self.unread:
-            yield unread_warning(self.unread)
+            yield (
+                f"The file ends in {counted(self.unread, 'byte')} that are not part of a "
+                "checkpoint. Neither torch.load nor fixdata reads them."
+            )
 
     def loader_snippet(self, file: FileToLoad) -> str | None:
         """Only where torch's own restricted loader will do."""
@@ -135,11 +138,9 @@ class Checkpoint(Layout):
         self.add_pickles(pickles)
 
 
-def unread_warning(count: int) -> str:
-    return (
-        f"The file ends in {counted(count, 'byte')} that are not part of a checkpoint. "
-        "Neither torch.load nor fixdata reads them."
-    )
+def requirement(is_zip: bool) -> str:
+    """The versions of torch that read a checkpoint in this layout."""
+    return "torch>=1.6" if is_zip else "torch"
 
 
 class _StorageLister(Builder):

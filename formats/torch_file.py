@@ -14,11 +14,12 @@ from fixdata.core.words import counted
 from fixdata.formats import registry, torch
 from fixdata.formats.archives import zip_reader
 from fixdata.formats.archives.archive import Archive
-from fixdata.formats.runs import LONG_ZERO_RUN, Runs
+from fixdata.formats.runs import Runs, only_blanks_from
 from fixdata.formats.torch import Checkpoint
 
 _PROBE = 64  # enough to tell whether a checkpoint starts
 _LEGACY_START = b"\x80\x02\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19."  # at the default protocol
+_MARKS = (b"_rebuild_tensor", zip_reader.LOCAL, _LEGACY_START)  # of what torch.save wrote
 _MOST_FALSE_STARTS = 16
 _MOST_GAPS = 100  # each can cost a search through the rest of the file
 
@@ -31,7 +32,6 @@ class Series(Runs):
     spans: list[tuple[int, int]] = field(default_factory=list)  # of the whole ones
     first_summary: str = ""
     is_second_begun: bool = False  # a damaged checkpoint follows a whole one
-    unread: int = 0  # how many bytes follow the last
 
     def summary(self, is_fully_read: bool) -> str:
         many = counted(self.count, "whole checkpoint") if is_fully_read else "checkpoints"
@@ -49,11 +49,7 @@ class Series(Runs):
             )
 
     def requirements(self) -> list[str]:
-        return ["torch>=1.6" if _is_zip(self.source) else "torch"]
-
-    def doubts(self, path: str) -> Iterator[str]:
-        if self.unread:
-            yield torch.unread_warning(self.unread)
+        return [torch.requirement(is_zip=_is_zip(self.source))]
 
     def checkpoints(self) -> Iterator[Checkpoint]:
         """The whole ones."""
@@ -126,9 +122,8 @@ def _with_the_rest(source: Source, end: int) -> Checkpoint | Series:
             break
         end += _piece_end(rest)
         if end == source.size and not found.gaps and _is_harmless_ending(rest, found):
-            found.unread = 0 if rest.size <= 8 and rest.read(0, 8).isspace() else rest.size
             if found.count == 1 and piece is not None:
-                piece.unread = found.unread
+                piece.unread = 0 if only_blanks_from(source, start) else rest.size
                 return piece
         else:
             found.add_piece(start, end, survey_one(source.slice(start, end)))
@@ -137,10 +132,12 @@ def _with_the_rest(source: Source, end: int) -> Checkpoint | Series:
 
 def _is_harmless_ending(rest: Source, before: Series) -> bool:
     """Whether the file's last bytes are neither what is left of a checkpoint, nor in its way."""
+    if before.count > 1:
+        return only_blanks_from(rest, 0)
     if _starts_checkpoint(rest) or zip_reader.ends_with_directory(rest):
         return False
-    if before.count > 1:
-        return rest.size < LONG_ZERO_RUN or rest.zeros_start() > 0
+    if any(rest.find(mark, 0) >= 0 for mark in _MARKS):
+        return False
     return not _is_zip(before.source) or zip_reader.has_directory(before.source)
 
 

@@ -85,6 +85,22 @@ def test_other_bytes_at_the_end_are_reported(as_zip, tmp_path):
     assert report.state == "intact" and "not part of a checkpoint" in said(report)
 
 
+@LAYOUTS
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_last_one_without_its_start_or_end_is_damage(as_zip, count):
+    whole = step(0, as_zip) * count
+    blob = whole + bytes(64) + step(1, as_zip)[64:-50]
+    assert examine(Memory(blob)).is_damaged
+    assert repaired(blob) == whole
+
+
+@LAYOUTS
+def test_only_blanks_may_follow_several(as_zip):
+    whole = step(0, as_zip) * 2
+    assert examine(Memory(whole + b"\n")).state == "intact"
+    assert examine(Memory(whole + b"notes")).is_damaged
+
+
 def test_an_ending_that_keeps_torch_from_loading_is_damage(tmp_path):
     blob = saved(WEIGHTS)
     assert repaired(blob + bytes(70_000)) == blob == repaired(blob + b"x" * 70_000)
