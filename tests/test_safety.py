@@ -132,3 +132,14 @@ def test_keys_do_not_become_paths(tmp_path):
         name for name in zipfile.ZipFile(output).namelist() if name.startswith("/") or "../" in name
     ]
     assert list(fixdata.load(output)) == ["../../x", "/etc/y"]
+
+
+def test_a_name_in_a_refilled_memo_slot_gets_no_stock_loader(tmp_path):
+    def text(word):
+        return b"\x8c" + bytes([len(word)]) + word
+
+    # The loader finds os.getcwd, and by then the slots say builtins.dict.
+    blob = b"\x80\x04" + text(b"os") + b"q\x000" + text(b"getcwd") + b"q\x010h\x00h\x01"
+    blob += text(b"builtins") + b"q\x000" + text(b"dict") + b"q\x010\x93."
+    assert pickle.loads(blob).__name__ == "getcwd"
+    assert "fixdata.load" in fixdata.identify(write(tmp_path / "a.pkl", blob)).load_with

@@ -17,3 +17,4 @@ cdef class Context:
     cdef dict _indexes
 
     cdef Py_ssize_t index_of(self, str module, str name) except -1
+    cdef public bint has_numbered_slots

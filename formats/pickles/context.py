@@ -32,6 +32,7 @@ class Context:
     def __init__(self, source: Source, skip_inline: Callable[..., int]) -> None:
         self.reader, self.skip_inline = ArgumentReader(source), skip_inline
         self.names: list[Name] = []
+        self.has_numbered_slots = False  # a PUT chose its memo slot, as before protocol 4
         self._indexes: dict[tuple[str, str], int] = {}
 
     def index_of(self, module: str, name: str) -> int:

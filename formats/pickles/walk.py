@@ -433,6 +433,8 @@ class Walk:
         entry.end = end
         if self._replay or (is_memoize and self.memo.frozen):
             return 0
+        if not is_memoize:
+            self.context.has_numbered_slots = True
         if self.first_slot < 0:
             self.first_slot = slot
         if entry.is_reference:
@@ -659,6 +661,9 @@ class Walk:
 
     @cython.cfunc
     def _name_part(self, entry: Entry) -> str:
+        if entry.is_reference and self.context.has_numbered_slots:
+            # No pickler does this. The slot may have held another text, so vouch for no name.
+            self.context.index_of("(unclear)", "name")
         if entry.kind == TEXT:
             at = self.memo.place(entry.slot) if entry.is_reference else entry.start
             code, start, end = self.reader.span(at)
