@@ -35,8 +35,7 @@ def repair(arrays: npy.Arrays, options: RepairOptions, path: str = "") -> Repair
         if one is None:
             continue
         parts[flawed.header.start] = one.source
-        repaired.partial += one.partial
-        repaired.warnings += one.warnings
+        repaired.add_losses(one)
         repaired.kept, repaired.noun = (
             (one.kept, one.noun) if is_alone else (repaired.kept + 1, "array")
         )
@@ -80,12 +79,7 @@ def _with_whole_objects(flawed: npy.Flawed, options: RepairOptions, path: str) -
     if layout is None:
         return None
     header = header_bytes(flawed.header.descr, replace(flawed.header.layout, shape=layout.shape))
-    lost = [Gap(closed.lost_from, closed.lost_from, "")]
-    return Repaired(
-        Joined([header, body]),
-        closed.kept,
-        closed.noun,
-        lost,
-        [*closed.partial],
-        warnings=[*closed.warnings],
-    )
+    damage = [Gap(closed.lost_from, closed.lost_from, "")]
+    repaired = Repaired(Joined([header, body]), closed.kept, closed.noun, damage)
+    repaired.add_losses(closed)
+    return repaired

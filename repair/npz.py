@@ -16,7 +16,7 @@ def repair(found: npz.Members, options: RepairOptions) -> Repaired:
         *found.lost,
         *(npz.key_of(member.name) for member in found.whole if member.start > limit),
     ]
-    partial, warnings = [], []
+    repaired = Repaired(found.source, 0, "array", found.gaps, lost=lost)
     for member in found.flawed:
         key = npz.key_of(member.name)
         try:
@@ -24,26 +24,18 @@ def repair(found: npz.Members, options: RepairOptions) -> Repaired:
                 raise nothing_to_keep()
             one = repair_arrays(npy.survey(member.open()), options, key)
         except DamagedError:
-            lost.append(key)
+            repaired.lost.append(key)
             continue
         members.append(
             replace(new_member(member.name, one.source, member.codec), start=member.start)
         )
-        partial += one.partial
-        warnings += one.warnings
+        repaired.add_losses(one)
         if member.cut:
-            warnings.append(
+            repaired.warnings.append(
                 f"The values of {key} cannot be checked: its checksum was in the part that is lost."
             )
     if not any(member.name.endswith(npz.SUFFIX) for member in members):
         raise nothing_to_keep("no array has a whole row")
     members.sort(key=lambda member: member.start)
-    return Repaired(
-        archive_of(members),
-        len(members),
-        "array",
-        found.gaps,
-        partial,
-        warnings=warnings,
-        lost=lost,
-    )
+    repaired.source, repaired.kept = archive_of(members), len(members)
+    return repaired

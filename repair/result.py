@@ -1,6 +1,7 @@
 """What a repair is asked for, and what it gives."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from fixdata.core.errors import DamagedError
 from fixdata.core.report import Gap
@@ -29,6 +30,13 @@ class Repaired:
     fits_schema: bool = False  # a schema beside the input is true of the output too
     is_stream: bool = False  # its items are records, even if only one is left
     may_keep_more: bool = False  # --keep-partial may find something in the unfinished item
+
+    def add_losses(self, part: Any) -> None:
+        """Takes over what is said of one part: another Repaired, or the Ending of a pickle."""
+        self.partial += part.partial
+        self.warnings += part.warnings
+        self.lost += part.lost
+        self.unfit = self.unfit or part.unfit
 
 
 def nothing_to_keep(why: str = "no item in it is complete") -> DamagedError:

@@ -146,3 +146,8 @@ def test_a_hole_between_pickles_of_a_block_each_is_no_shelve(tmp_path):
     one = pickle.dumps("x" * 502, 2)
     report = fixdata.identify(write(tmp_path / "a.pkl", one + bytes(512) + one))
     assert (len(one), report.state, report.records) == (512, "corrupt", 2)
+
+
+def test_what_an_npy_of_a_dict_lost_is_named(tmp_path):
+    blob = dumped(np.save, {"scaler": np.ones(4), "notes": "n" * 9000})
+    assert fixdata.salvage(write(tmp_path / "a.npy", blob[:-4000])).lost == ["notes"]
