@@ -25,7 +25,7 @@ Pairs = Iterable[tuple[Any, Any, Any]]  # a key, and the part that each of two v
 _NO_KEY = object()  # for a part that paths do not name, such as an object's dict of attributes
 _SMALL_ARRAY = 4096
 _EXACT = frozenset((type(None), bool, int, str, bytes))
-_TEXT, _INTEGERS = frozenset([str]), frozenset([int])
+_TEXT, _INTEGERS = frozenset([str, np.str_]), frozenset([int])
 _SEQUENCES = (list, tuple, deque)
 _PLACEHOLDER_KEYS = (
     "factory",
@@ -56,7 +56,7 @@ def compare(one: Any, other: Any, on_difference: OnDifference) -> None:
 
 
 def have_same_columns(one: Members, other: Members) -> bool:
-    ours, theirs = ({(type(key), key) for key in batch.columns} for batch in (one, other))
+    ours, theirs = ({(type(_as_key(key)), key) for key in batch.columns} for batch in (one, other))
     return ours == theirs and one.header == other.header
 
 
@@ -197,6 +197,13 @@ def _same_times(one: Any, other: Any) -> bool:
     return times.to_text(one) == times.to_text(other)
 
 
+def _as_key(key: Any) -> Any:
+    """As a key, or as a member of a set, numpy's text or number counts as Python's own."""
+    if type(key) is tuple:
+        return tuple(map(_as_key, key))
+    return key.item() if isinstance(key, np.generic) and key.dtype.kind in "USbiuf" else key
+
+
 def _have_plain_keys(one: Iterable[Any], other: Iterable[Any]) -> bool:
     """Whether keys that are equal are the same too, which 1, 1.0 and True are not."""
     kinds = {*map(type, one), *map(type, other)}
@@ -208,7 +215,8 @@ def _same_sets(one: Any, other: Any) -> bool:
         return bool(one == other)
     twins = {member: member for member in other}
     shared = [member for member in one if member in twins]
-    if first_difference(shared, [twins[member] for member in shared]) is not None:
+    ours, theirs = map(_as_key, shared), (_as_key(twins[member]) for member in shared)
+    if first_difference(list(ours), list(theirs)) is not None:
         return False
     # Members such as NaN and objects do not equal their copies.
     return sorted(map(repr, one - other)) == sorted(map(repr, other - one))
@@ -224,7 +232,7 @@ def _paired_by_key(one: dict[Any, Any], other: dict[Any, Any]) -> Iterator[tuple
         if twin is MISSING:
             yield key, child, MISSING
         else:
-            yield key, key, twin
+            yield key, _as_key(key), _as_key(twin)
             yield key, child, other[twin]
     if spare:
         yield _NO_KEY, MISSING, spare

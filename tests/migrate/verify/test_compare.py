@@ -1,13 +1,17 @@
 """The comparison that every output has to pass."""
 
 import copy
+import pickle
 from collections import OrderedDict, defaultdict, deque
 from datetime import UTC, datetime, time, timedelta, timezone
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from helpers import write
 
+import fixdata
 from fixdata.formats.pickles.values import Global, PersistentId, Placeholder
 from fixdata.migrate.verify.compare import first_difference
 
@@ -29,12 +33,13 @@ def sample(**state):
         (OrderedDict(a=1, b=1), OrderedDict(b=1, a=1), ""),
         (defaultdict(list), defaultdict(int), ""),
         ({1: 0}, {True: 0}, "1"),
+        ({1: 0}, {np.True_: 0}, "1"),
         ({(1, "a"): 0}, {(1.0, "a"): 0}, "(1, 'a')/0"),
         (OrderedDict({0: 1}), OrderedDict({False: 1}), "0"),
         ({1, "a"}, {True, "a"}, ""),
         ({frozenset([(0.0,)])}, {frozenset([(-0.0,)])}, ""),
         (datetime(2024, 1, 1), datetime(2024, 1, 1, fold=1), ""),
-        (time(tzinfo=UTC), time(tzinfo=timezone(timedelta(0), "GMT")), ""),
+        (time(1, tzinfo=UTC), time(2, tzinfo=timezone(timedelta(hours=1))), ""),
         ({"s": {1, 2}}, {"s": {1, 3}}, "s"),
         (SimpleNamespace(x=1), SimpleNamespace(x=2), "x"),
         (sample(x=[1]), sample(x=[2]), "x/0"),
@@ -62,3 +67,11 @@ def test_cycles_are_followed_once():
 
     assert first_difference(cycle(1), cycle(1)) is None
     assert first_difference(cycle(1), cycle(2)) == "1"
+
+
+@pytest.mark.parametrize("target", ["jsonl", "parquet", "tfrecord"])
+@pytest.mark.parametrize("keys", [["cat", "dog"], [1, 2]], ids=str)
+def test_numpy_keys_count_as_plain_ones(target, keys):
+    value = [dict.fromkeys(each, 0.5) for each in (np.array(keys), np.array(keys), keys)]
+    report = fixdata.convert(write(Path("in"), pickle.dumps(value)), f"a.{target}")
+    assert not report.warnings and list(fixdata.load(report.output)) == value
