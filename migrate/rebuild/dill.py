@@ -12,7 +12,7 @@ _TYPES = (
     "bool bytearray bytes complex dict float frozenset int list object range set slice str tuple"
 )
 # What numpy itself keeps in the `__dict__` of a matrix or a memmap, and pickle leaves out.
-_NUMPY_ATTRIBUTES = {"_getitem", "_mmap", "filename", "offset", "mode"}
+_NUMPY_ATTRIBUTES = {"matrix": {"_getitem"}, "memmap": {"_mmap", "filename", "offset", "mode"}}
 
 
 @on_call(*(f"{module}._create_array" for module in _MODULES))
@@ -22,7 +22,9 @@ def _array(
     """One call in place of numpy's two steps, `factory(*args)` and setting the state."""
     if type(factory) is not Global or factory.canonical != names.RECONSTRUCT:
         return KEEP
-    if attributes is not None and not context.fields(attributes).keys() <= _NUMPY_ATTRIBUTES:
+    kind = args[0].canonical.rpartition(".")[2] if type(args[0]) is Global else ""
+    ignored = _NUMPY_ATTRIBUTES.get(kind, set())
+    if attributes is not None and not context.fields(attributes).keys() <= ignored:
         return KEEP
     made = ON_STATE[names.RECONSTRUCT](context, Placeholder(factory, args), state)
     return KEEP if type(made) is Placeholder else made
