@@ -44,6 +44,7 @@ class _Pruner(Visitor):
         super().__init__()
         self._whole, self._keep_partial = whole, keep_partial
         self.lost: list[str] = []
+        self.functions: set[str] = set()  # the places in `lost` that held a function
         self.partial: dict[str, None] = {}
 
     def prune(self, value: Any, path: str, depth: int = 0) -> Any:
@@ -84,7 +85,7 @@ class _Pruner(Visitor):
         is_lost = value.state is _LOST or any(
             self.prune(call, path, depth) is _LOST for call in value.follow_ups
         )
-        if len(self.lost) > losses and value.name.endswith(_FUNCTION_MAKERS):
+        if len(self.lost) > losses and _is_function(value):
             # A function is whole or absent: it cannot run without a default or a variable.
             del self.lost[losses:]
             self.partial = dict.fromkeys(islice(self.partial, containers))
@@ -116,14 +117,16 @@ class _Pruner(Visitor):
         for key, item in pairs:
             place = child_path(path, torch.text(key) if isinstance(key, str | bytes | int) else "?")
             losses = len(self.lost)
-            item = self.prune(item, place, depth)
-            if item is _LOST:
+            rest = self.prune(item, place, depth)
+            if rest is _LOST:
                 self.lost.append(place)
+                if _is_function(item):
+                    self.functions.add(place)
                 self.partial[path or WHOLE_VALUE] = None
                 continue
             if len(self.lost) > losses:
                 incomplete[len(kept)] = place
-            kept.append((key, item))
+            kept.append((key, rest))
         if not are_records or self._keep_partial or not incomplete:
             return kept
         # An optimizer starts afresh for a parameter without state, but fails on a part of one.
@@ -139,6 +142,10 @@ class _Pruner(Visitor):
 
 def _and_parents(path: str) -> Iterator[str]:
     return accumulate(path.split("/"), child_path)
+
+
+def _is_function(value: object) -> bool:
+    return isinstance(value, Placeholder) and value.name.endswith(_FUNCTION_MAKERS)
 
 
 def _is_pair(item: object) -> bool:
@@ -185,12 +192,24 @@ def repair(found: Checkpoint, options: RepairOptions) -> Repaired:
     partial = list(dict.fromkeys([*value_bytes.partial, *pruner.partial]))
     repaired = Repaired(rebuilt, len(keys), "tensor", found.gaps, partial)
     repaired.lost = list(dict.fromkeys([*value_bytes.lost, *pruner.lost]))
-    repaired.unfit = _unfit(pruner.lost) if pruner.lost else value_bytes.unfit
+    repaired.unfit = _unfit(pruner.lost, pruner.functions) if pruner.lost else value_bytes.unfit
     repaired.warnings = [*value_bytes.warnings, *(builder.warnings if pruner.lost else ())]
     return repaired
 
 
-def _unfit(lost: list[str]) -> str:
+def _unfit(lost: list[str], function_paths: set[str]) -> str:
+    tensors = [path for path in lost if path not in function_paths]
+    functions = [path for path in lost if path in function_paths]
+    sentences = [_without_tensors(tensors)] if tensors else []
+    if functions:
+        sentences.append(
+            f"The repaired file lacks {_named(functions, 'function')}, which used tensors that "
+            "are lost. Take what is missing from the program that saved the file."
+        )
+    return " ".join(sentences)
+
+
+def _without_tensors(lost: list[str]) -> str:
     """What the loss of these tensors means, going by the names that checkpoints usually have."""
     weights = [path for path in lost if not re.match(_OPTIMIZER, path)]
     if not weights:
@@ -205,8 +224,8 @@ def _unfit(lost: list[str]) -> str:
     )
 
 
-def _named(paths: list[str]) -> str:
-    return f"{counted(len(paths), 'tensor')} ({listed(paths, _NAMES_SHOWN)})"
+def _named(paths: list[str], noun: str = "tensor") -> str:
+    return f"{counted(len(paths), noun)} ({listed(paths, _NAMES_SHOWN)})"
 
 
 def _zip(found: Checkpoint, body: Source, keys: list[str]) -> Source:

@@ -128,6 +128,7 @@ def test_code_stored_by_value_is_whole_or_absent(tmp_path):
     found = torch.load(report.output, weights_only=False)
     assert found["scale"].apply(3) == 6 and list(found) == ["w", "scale"]
     assert report.lost == ["bias", "shift"]
+    assert "1 tensor (bias)" in said(report) and "1 function (shift)" in said(report)
 
 
 def test_a_state_dict_without_a_tensor_is_no_repair(tmp_path):
