@@ -8,7 +8,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, time
 from functools import cached_property, partial, reduce
 from typing import Any
 
@@ -21,6 +21,7 @@ from fixdata.migrate.columns.leaves import NONE, Header
 from fixdata.migrate.columns.loss import BECAME_FLOATS, Losses, Names
 from fixdata.migrate.columns.parts import MISSING as MISSING
 from fixdata.migrate.columns.parts import Parts, key_text, to_literal
+from fixdata.migrate.rebuild import times
 
 MIXED: Header = {"type": "mixed"}
 Path = tuple[Any, ...]  # a record's number, and the keys that lead from there to a value
@@ -51,6 +52,7 @@ class Field:
     is_float32: bool = True
     is_finite: bool = True
     is_naive: bool = True  # no datetime has a time zone or a fold
+    suffixed_time: str = ""  # the first time whose text is more than ISO 8601
     lowest: int = 0
     highest: int = 0
     problem: str = ""  # why no target of records can hold it
@@ -160,8 +162,10 @@ class Field:
         elif kind is float:
             self.is_finite &= value - value == 0
             self.is_float32 = self.is_float32 and _fits_float32(np.float64(value))
-        elif kind is datetime:
+        elif kind is datetime or kind is time:
             self.is_naive &= value.tzinfo is None and not value.fold
+            if not self.suffixed_time and times.has_suffix(value):
+                self.suffixed_time = times.to_text(value)
         elif isinstance(value, bytes | bytearray):
             self.is_utf8 = self.is_utf8 and _is_utf8(value)
         elif isinstance(value, np.ndarray | np.generic) and not isinstance(value, str):

@@ -75,7 +75,17 @@ class RecordWriter(Writer):
             raise no_records(self.writing)
         if form.problem:  # leaving it out would leave nothing
             raise self.losses.refuse(form.path, form.problem)
+        self._warn_of_suffixes(form)
         return form
+
+    def _warn_of_suffixes(self, form: fields.Field) -> None:
+        for field in form.everywhere():
+            if field.suffixed_time and not field.problem:
+                self.losses.warnings.append(
+                    "To keep a time zone or a repeated hour, times were written as text such as "
+                    f"{field.suffixed_time}. Other programs may not read the part in brackets."
+                )
+                return
 
     def _schema(self, form: fields.Field, is_plain: bool) -> Header | None:
         group = self.contents.grouping()

@@ -1,5 +1,6 @@
 """Time zones, and the hour that comes twice."""
 
+import json
 import pickle
 from datetime import datetime, time, timedelta, timezone
 from pathlib import Path
@@ -11,7 +12,7 @@ from helpers import said, unpickle, write
 import fixdata
 
 NEW_YORK, PARIS = ZoneInfo("America/New_York"), ZoneInfo("Europe/Paris")
-ZONES = [None, NEW_YORK, PARIS, timezone(timedelta(hours=-5), "E]ST")]
+ZONES = [None, NEW_YORK, PARIS, timezone(timedelta(hours=-5))]
 TARGETS = ["pkl", "joblib", "npy", "npz", "safetensors", "tfrecord", "parquet", "jsonl"]
 
 
@@ -22,6 +23,22 @@ def test_fold_and_zone_go_there_and_back(target, first, zones):
     value = [first.replace(tzinfo=zone, fold=fold) for zone in zones for fold in (0, 1)]
     output = fixdata.convert(write(Path("in"), pickle.dumps(value)), f"a.{target}").output
     assert repr(unpickle(fixdata.convert(output, "back.pkl", protocol=2).output)) == repr(value)
+
+
+def test_a_named_offset_is_plain_iso_8601():
+    value = [{"t": datetime(2024, 1, 1, tzinfo=timezone(timedelta(hours=1), "CET"))}]
+    report = fixdata.convert(write(Path("in"), pickle.dumps(value)), "a.jsonl")
+    assert json.loads(Path("a.jsonl").read_text()) == {"t": "2024-01-01T00:00:00+01:00"}
+    assert not report.warnings
+
+
+@pytest.mark.parametrize("target", ["jsonl", "parquet", "tfrecord"])
+@pytest.mark.parametrize("change", [{"fold": 1}, {"tzinfo": PARIS}], ids=["fold", "zone"])
+def test_brackets_get_one_warning(target, change):
+    plain = datetime(2024, 1, 1)
+    value = [{"a": at, "b": at} for at in (plain, plain.replace(**change))]
+    [warning] = fixdata.convert(write(Path("in"), pickle.dumps(value)), f"a.{target}").warnings
+    assert "as text such as 2024-01-01T00:00:00" in warning
 
 
 def test_a_zone_that_this_system_lacks_stays_in_a_pickle():
