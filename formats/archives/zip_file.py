@@ -41,24 +41,30 @@ def _layout_of(archive: Archive) -> Layout:
         )
         if found:
             return found
+    source, advice = archive.source, "Unzip it, then load or sniff what was inside."
+    padding_start = None if archive.has_directory else zip_reader.end_before_zeros(source)
+    if padding_start:
+        archive = zip_reader.read_archive(source.slice(0, padding_start))
+        advice = (
+            f"Its end is there, but {counted(source.size - padding_start, 'zero')} follow it, and "
+            f"unzip programs may refuse it for that. Copy the first {padding_start:,} bytes to a "
+            "new file and unzip that, then load or sniff what was inside."
+        )
     names = [member.name for member in archive.members if not member.name.endswith("/")]
     data_files = [name for name in names if _is_data_file(name)]
     is_cut = not archive.has_directory and not zip_reader.ends_with_directory(archive.source)
     held = listed(names, 5) or "nothing"
     return OrdinaryZip(
-        source=archive.source,
+        source=source,
         description=(
             f"a zip of {counted(len(names), 'file')}"
             if archive.has_directory
             else f"a zip that begins with {held}"
         ),
-        explanation=(
-            f"This is an ordinary zip archive that holds {held}. "
-            "Unzip it, then load or sniff what was inside."
-        ),
+        explanation=f"This is an ordinary zip archive that holds {held}. {advice}",
         cut=is_cut,
         expected_size=archive.least_size() if is_cut else None,
-        is_loadable=archive.has_directory and len(data_files) == 1,
+        is_loadable=archive.has_directory and not padding_start and len(data_files) == 1,
         data_files=data_files,
     )
 

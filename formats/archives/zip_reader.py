@@ -42,6 +42,15 @@ def ends_with_directory(source: Source) -> bool:
     return source.read(max(0, source.size - _END_RECORD.size), 4) == END
 
 
+def end_before_zeros(source: Source) -> int | None:
+    """Where a whole zip ends, if it starts the source and only zeros follow it."""
+    zeros = source.zeros_start()
+    if zeros == source.size or not has_directory(source.slice(0, zeros)):
+        return None
+    ends = (end for start, end in whole_archives(source) if start == 0)
+    return next((end for end in ends if zeros <= end < source.size), None)
+
+
 def whole_archives(source: Source) -> Iterator[tuple[int, int]]:
     """The start and end of each zip that lies in the source with its directory, by their ends.
 
