@@ -7,7 +7,7 @@ from fixdata.core import extensions
 from fixdata.core.commands import command, migrate_command
 from fixdata.core.words import counted, listed
 from fixdata.formats import registry
-from fixdata.formats.runs import LONG_ZERO_RUN
+from fixdata.formats.runs import LONG_ZERO_RUN, trailing_zeros_warning
 from fixdata.sniff.finding import Finding
 from fixdata.sniff.needs import Needs
 
@@ -192,4 +192,15 @@ def warnings_on(found: Finding, path: str, needs: Needs) -> list[str]:
         warnings.append(
             "There may be more items after the damage: the search for them took too long."
         )
-    return [*warnings, *found.layout.doubts(path)] if found.state == "intact" else warnings
+    if found.state != "intact":
+        return warnings
+    doubts, zeros = list(found.layout.doubts(path)), found.zeros_as_data
+    warnings += doubts
+    # A format's own doubts may already speak of the same zeros.
+    if zeros >= LONG_ZERO_RUN and not (doubts and trailing_zeros_warning(found.layout.source)):
+        warnings.append(
+            f"The compressed file ends in {zeros:,} zeros, which were read as data. If your data "
+            "does not end in zeros, the writing was interrupted. The compression has no checksum "
+            "that could tell which it is."
+        )
+    return warnings

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from fixdata.core import compression, zf
 from fixdata.core.compression import Codec
+from fixdata.core.errors import LimitError
 from fixdata.core.report import Gap
 from fixdata.core.source import WINDOW, Source
 from fixdata.formats import registry
@@ -117,6 +118,8 @@ def _inside(packed: Source, codec: Codec, codecs_left: int, quick: bool) -> Find
 
         # Text is read if its name suggests a format, and the reader must then have all of it.
         found.layout.source = UnpackedAtFirstUse(packed, codec)
+    elif is_head_only and not quick:
+        found = _with_lookalike_verified(found, packed, codec)
     if codec.weak_magic and not is_known and unpacked.state != "intact" and not is_head_only:
         return None  # it only happens to start like a compressed stream
     if not found.codecs:
@@ -126,11 +129,30 @@ def _inside(packed: Source, codec: Codec, codecs_left: int, quick: bool) -> Find
         codecs=(codec, *found.codecs),
         has_extra_zlib_streams=codec.name == "zlib" and unpacked.streams > 1,
         has_unusual_compression=not unpacked.suits_stock_loaders,
+        zeros_as_data=max(found.zeros_as_data, unpacked.zeros_as_data),
     )
     if not is_head_only:
         return _with_stream_damage(found, unpacked, packed)
     is_zeros = found.layout.format == lookalikes.ZEROS  # as far as was unpacked
     return replace(found, state="unchecked", gaps=[]) if is_zeros else found
+
+
+def _with_lookalike_verified(found: Finding, packed: Source, codec: Codec) -> Finding:
+    """A tar archive, say, is known by its head, but a cut shows only at the stream's end."""
+    head = found.layout.source
+    lookalike = lookalikes.by_signature(head, head.read(0, HEAD))
+    if lookalike is None or lookalike.state != "unchecked":
+        return found
+    try:
+        size, state, reason = compression.verify(packed, codec)
+    except LimitError:
+        return found  # it can still be named, though not checked
+    layout = found.layout
+    if state != "intact":
+        layout = lookalikes.damaged(lookalike, state, Gap(size, size, reason))
+    elif not found.codecs:
+        layout = lookalikes.checked_for_a_cut(lookalike, size)
+    return replace(found, layout=layout, state=layout.state, gaps=list(layout.gaps))
 
 
 def _with_stream_damage(found: Finding, unpacked: compression.Unpacked, packed: Source) -> Finding:

@@ -24,6 +24,7 @@ class Finding:
     is_zf: bool = False  # see core/zf.py
     has_extra_zlib_streams: bool = False
     has_unusual_compression: bool = False  # it is sound, but the stock loaders cannot unpack it
+    zeros_as_data: int = 0  # the zeros that end the compressed file, and were unpacked as data
     conversion: str = ""  # what a text-mode copy did to the file
     unpacking_fault: str = ""  # why some of the unpacked bytes are wrong, nobody knows which
 

@@ -31,6 +31,9 @@ _FETCH_AGAIN = (
     "The end of the file is missing, and fixdata cannot repair this kind of file. Download or copy "
     "it again. If this is the original, the program that wrote it was interrupted: run it again."
 )
+_REPLACE = (
+    "The file is damaged, and fixdata cannot repair this kind of file. Download or copy it again."
+)
 
 
 def _other(source: Source, name: str, summary: str, advice: str, **rest: Any) -> Unchecked:
@@ -118,13 +121,12 @@ def checked_for_a_cut(layout: Layout, size: int) -> Layout:
         reason = "the table of contents, which comes last, is missing"
     else:
         return layout
-    return replace(
-        layout,
-        verdict="truncated",
-        gaps=[Gap(size, size, reason)],
-        is_loadable=False,
-        explanation=_FETCH_AGAIN,
-    )
+    return damaged(layout, "truncated", Gap(size, size, reason))
+
+
+def damaged(layout: Unchecked, state: str, gap: Gap) -> Unchecked:
+    advice = _FETCH_AGAIN if state == "truncated" else _REPLACE
+    return replace(layout, verdict=state, gaps=[gap], is_loadable=False, explanation=advice)
 
 
 def as_server_reply(text: Layout) -> Layout:

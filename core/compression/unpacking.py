@@ -23,6 +23,7 @@ class Unpacked(NamedTuple):
     packed_end: int  # where the last whole stream ends in the compressed bytes
     streams: int  # how many follow one another, as after `cat a.gz b.gz`
     suits_stock_loaders: bool = True
+    zeros_as_data: int = 0  # how many of the zeros that end the compressed bytes were unpacked
 
     def fault_in(self, packed: Source) -> str:
         """What is wrong with the file that this came from, if anything."""
@@ -46,7 +47,16 @@ def unpack(packed: Source, codec: Codec, most: int = sys.maxsize) -> Unpacked:
     if run.has_hole and run.state == "intact":
         reason = "zeros lie between its compressed parts, where one may be missing"
         return Unpacked(source, "restarted", reason, run.packed_end, run.streams)
-    return Unpacked(source, run.state, run.reason, run.packed_end, run.streams, run.is_usual)
+    return Unpacked(
+        source, run.state, run.reason, run.packed_end, run.streams, run.is_usual, run.zeros_as_data
+    )
+
+
+def verify(packed: Source, codec: Codec) -> tuple[int, str, str]:
+    """Decompresses all and keeps nothing. Gives the size, state and reason as `unpack` would."""
+    run = _Unpacking(packed, codec, sys.maxsize)
+    size = sum(map(len, run.chunks()))
+    return size, run.state, run.reason
 
 
 def _find_restart(packed: Source, codec: Codec, broken: int) -> int | None:
@@ -80,7 +90,7 @@ class _Unpacking:
         self._zeros_start = packed.size if is_trial else packed.zeros_start()
         self._size = self._stream_start = 0
         self.state, self.reason = "intact", ""
-        self.packed_end = self.streams = 0
+        self.packed_end = self.streams = self.zeros_as_data = 0
         self.is_usual = True  # the stock loaders can unpack it
         self.has_hole = False  # zeros lie between two streams
 
@@ -150,6 +160,7 @@ class _Unpacking:
         unused = len(stream.unused_data or b"")
         if stream.eof and (not unused or count - unused <= _TRAILER_ZEROS):
             yield from rest
+            self.zeros_as_data = count - unused
             self._note_end(stream, start + count)
         else:
             self._note_cut()

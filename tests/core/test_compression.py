@@ -93,3 +93,13 @@ def test_what_follows_a_hole_between_two_streams_comes_back(tmp_path):
     blob = gzip.compress(pickle.dumps(1)) + bytes(25) + gzip.compress(pickle.dumps(3))
     report = fixdata.salvage(write(tmp_path / "a.pkl.gz", blob))
     assert report.state == "corrupt" and fixdata.load(report.output) == [1, 3]
+
+
+@pytest.mark.parametrize("compress", [lz4.frame.compress, zstd.compress])
+@pytest.mark.parametrize("zeros", [0, 3000, 30_000])
+def test_zeros_that_may_be_a_power_cuts_get_one_warning(compress, zeros, tmp_path):
+    packed = compress(dumped(np.save, np.frombuffer(NOISE[:60_000], "u1")))
+    path = write(tmp_path / "a", packed[: len(packed) - zeros] + bytes(zeros))
+    report = fixdata.identify(path)
+    assert report.state == "intact"
+    assert sum("zeros" in warning for warning in report.warnings) == bool(zeros)

@@ -183,3 +183,31 @@ def test_pieces_of_a_split_file(ends, tmp_path):
 def test_other_names_are_not_those_of_pieces(name, tmp_path):
     report = fixdata.identify(write(tmp_path / name, dumped(np.save, VALUES)[:900]))
     assert "split" not in said(report).replace(str(tmp_path), "")
+
+
+def test_a_large_compressed_tar_is_checked_to_its_end(tmp_path):
+    with tarfile.open(tmp_path / "a.tar", "w") as archive:
+        archive.add(write(tmp_path / "x", random.Random(0).randbytes(3 << 19)), "x")
+    plain = (tmp_path / "a.tar").read_bytes()
+    packed, path = gzip.compress(plain, 1), tmp_path / "a.tar.gz"
+    assert fixdata.identify(write(path, packed)).state == "unchecked"
+    for blob, state in [
+        (packed[:-8] + b"bad!" + packed[-4:], "corrupt"),
+        (gzip.compress(plain[:-100_000], 1), "truncated"),
+        (packed[:-100_000], "truncated"),
+    ]:
+        report = fixdata.identify(write(path, blob))
+        assert report.state == state and "Unpack it" not in said(report)
+    assert fixdata.identify(path, quick=True).state == "unchecked"
+
+
+@pytest.mark.parametrize("comment", [b"", b"commit abc"])
+def test_zeros_after_a_whole_zip_are_no_cut(comment, tmp_path):
+    path = tmp_path / "a.zip"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("a.txt", "x" * 100)
+        archive.comment = comment
+    blob = path.read_bytes()
+    report = fixdata.identify(write(path, blob + bytes(100_000)))
+    assert report.state == "unchecked" and f"first {len(blob)} bytes" in said(report)
+    assert fixdata.identify(write(path, blob[:-40] + bytes(100_000))).state == "truncated"
