@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from fixdata.core.limits import check_depth
+from fixdata.formats.dtypes import MOST_DIMENSIONS
 from fixdata.formats.pickles.opcodes import Kind
 from fixdata.formats.pickles.siblings import MANY_SIBLINGS, CutStack
 from fixdata.formats.pickles.view import ATOMS, STRINGS
@@ -81,7 +82,9 @@ def _shows_a_pattern(cut: CutStack, value: OpenValue) -> bool:
 
 
 def _is_fully_read(key: object) -> bool:
-    return all(map(_is_fully_read, key)) if isinstance(key, tuple) else key is not ...
+    if isinstance(key, tuple):
+        return len(key) <= MOST_DIMENSIONS and all(map(_is_fully_read, key))
+    return key is not ...
 
 
 def _are_small(entries: list[Entry]) -> bool:
@@ -157,7 +160,7 @@ class _StackReader:
         filled_as = cut.filled_as(head) if is_container else 0
         if marked and not cut.filled_as(head) and head.kind == Kind.CALL:
             filled_as = self._guess_filled_as(index)
-        if not filled_as:
+        if not filled_as or cut.has_attributes_above(index):
             child = self.value(index + 1, depth + 1)
             return (
                 OpenValue(Role.STATE, index, head, child=child) if head.kind == Kind.CALL else None
@@ -344,8 +347,7 @@ class _StackReader:
         if not members or not self._has_bare_tuples:
             return members
         for at in reversed(range(max(0, len(members) - 2 * LONGEST_BARE_TUPLE), len(members) - 1)):
-            is_odd = at + 1 < len(members) and not cut.are_of_one_kind(members[at:])
-            if is_odd and cut.is_empty_container(members[at]) and _are_small(members[at:]):
+            if self._is_likely_unfilled(members, at, start):
                 members = members[:at]
         count = len(members) + cut.has_value_at(start + len(members))
         if not members or found.finished or count > LONGEST_BARE_TUPLE:
@@ -354,6 +356,16 @@ class _StackReader:
             cut.is_small_atom(members[0]) and _are_small(members)
         )
         return [] if are_pieces else members
+
+    def _is_likely_unfilled(self, members: list[Entry], at: int, start: int) -> bool:
+        """Whether a member is empty only because the members after it were to go inside it."""
+        cut, entry, rest = self._cut, members[at], members[at + 1 :]
+        if not rest or not cut.is_empty_container(entry) or cut.are_of_one_kind(members[at:]):
+            return False
+        is_like_previous = at == 0 or members[at - 1].kind == entry.kind
+        pieces = len(rest) + cut.has_value_at(start + len(members))
+        fits = pieces <= LONGEST_BARE_TUPLE + (entry.kind == Kind.DICT)
+        return is_like_previous and fits and _are_small(members[at:])
 
     def _finished_pairs(self, start: int, known: list[Entry], marked: bool) -> list[Entry]:
         """Keys and values in turn; at the end perhaps a key whose value is unfinished."""

@@ -18,9 +18,10 @@ Outline = tuple[int | str, ...]
 
 MANY_SIBLINGS = 8  # this many of a kind are records, and show what the next one was to be
 
+_ORDERED_DICT = "collections.OrderedDict"
 _FILLED_AS = {
     "collections.deque": Kind.LIST,
-    "collections.OrderedDict": Kind.DICT,
+    _ORDERED_DICT: Kind.DICT,
     "collections.defaultdict": Kind.DICT,
 }
 # What these make is complete without a BUILD.
@@ -194,6 +195,21 @@ class CutStack:
         known = self.walk.context.names[entry.name]
         return known.gets_state or (known.calls < 3 and not self.is_stateless(entry))
 
+    def has_attributes_above(self, index: int) -> bool:
+        """Whether a filled OrderedDict is followed by its attributes, such as torch's _metadata.
+
+        A dict whose first key is not a private name is more likely the next member of a tuple.
+        """
+        entry = self.stack[index]
+        if entry.kind != Kind.CALL or not entry.count or entry.built or entry.is_reference:
+            return False
+        if self.kind_at(index + 1) != Kind.DICT or self.view.name(entry) != _ORDERED_DICT:
+            return False
+        above = self.stack[index + 1 : index + 4]
+        keys = self.first_items(above[0]) if above and above[0].count else above[1:]
+        first = next((self.view.atom(key) for key in keys if key.kind != Kind.MARK), "_")
+        return isinstance(first, str) and first.startswith("_")
+
     def is_stateless(self, entry: Entry) -> bool:
         return _STATELESS.match(self.view.name(entry)) is not None
 
@@ -206,6 +222,8 @@ class CutStack:
         at_end = not self.has_value_at(index + 1 + finished)
         if entry.kind == Kind.GLOBAL:
             return not _TYPE.match(self.view.name(entry)) and finished <= 3
+        if self.has_attributes_above(index):
+            return finished <= 3
         if self.takes_items(entry) and self._can_be_items(index, finished, at_end):
             return True
         if not self.may_get_state(entry):

@@ -1,7 +1,5 @@
 """Closes a cut pickle: keeps its bytes up to the last finished item and ends what is open."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from fixdata.core.limits import check_depth
@@ -41,7 +39,6 @@ class Closer:
     depth: int = 0  # how many pickles this one lies inside
     obstacles: list[str] = field(default_factory=list)  # why bytes that are there cannot be used
     inner_pickles: Pickles | None = None  # the pickle inside, where the value is only bytes
-    is_in_extra: bool = False  # the value being closed is kept only because of keep_partial
 
     def __post_init__(self) -> None:
         check_depth(self.depth)
@@ -97,14 +94,7 @@ class Closer:
         if is_extra and not self.keep_partial:
             return None
         close = self._close if value.role is Role.TUPLE else self._close_member
-        with self._keeping_extra(is_extra):
-            return close(value.child, path)
-
-    @contextmanager
-    def _keeping_extra(self, is_extra: bool) -> Iterator[None]:
-        before, self.is_in_extra = self.is_in_extra, self.is_in_extra or is_extra
-        yield
-        self.is_in_extra = before
+        return close(value.child, path)
 
     def _doubts(self, value: OpenValue, child: Ending | None, path: str) -> list[str]:
         """A warning if the last items may not be the container's own, and no other says so."""
@@ -135,14 +125,8 @@ class Closer:
 
     def _first_element(self, value: OpenValue, path: str) -> Ending | None:
         """Keeps an unfinished first element if it is the file's content, and not a record."""
-        if self.keep_partial:
-            plain = (
-                replace(self, keep_partial=False, obstacles=[]) if not self.is_in_extra else None
-            )
-            is_record = plain is None or plain._first_element(value, path) is None
-            return self._child(value, path, is_record)
         child = self._child(value, path)
-        if child is None or value.child is None:
+        if child is None or value.child is None or self.keep_partial:
             return child
         start = self._cut.stack[value.index].start
         is_large = child.kept >= _MANY_ITEMS or child.lost_from - start >= _MANY_BYTES
@@ -183,13 +167,24 @@ class Closer:
             return None
         if closed.kept >= _MANY_ITEMS:
             closed = replace(closed, shortens_records=True)
-        if child is None and key is not ...:
+        if child is None and key is not ... and not self._is_key_doubtful(value):
             closed = replace(closed, lost=(place,))
         warnings = self._doubts(value, child, path)
         inner = value.child if child and value.marked else None
         if inner and inner.role is Role.MAPPING and inner.key and not inner.marked:
             warnings.append(messages.maybe_empty_dict(place, self._view.key(inner.key)))
         return closed.partial_at(path, *warnings)
+
+    def _is_key_doubtful(self, value: OpenValue) -> bool:
+        """Whether the last key may be a tuple's member: `"k" "a" "b"` also begins ("a", "b")."""
+        if not value.is_doubtful or not value.members or self.walk.protocol < 2:
+            return False
+        values = value.members[-2 * MANY_SIBLINGS :][1::2]
+        is_before_object = value.child is not None and value.child.role in (Role.CALL, Role.STATE)
+        is_like_member = self._cut.is_small_atom(values[-1]) or any(
+            map(self._cut.tuple_depth, values)
+        )
+        return is_like_member and not is_before_object
 
     def _tuple(self, value: OpenValue, path: str) -> Ending | None:
         place = child_path(path, value.finished)
@@ -244,6 +239,8 @@ class Closer:
         name, state = self._view.name(target), value.child
         if name == names.INLINE_WRAPPER and isinstance(self.walk.fault, TornArrayError):
             return self._inline_array(self.walk.fault.array, path)
+        if self._cut.has_attributes_above(value.index):
+            return self._ordered_dict(target, state, path)
         if name == names.INLINE_WRAPPER or state is None:
             return None
         if state.role is Role.WHOLE:
@@ -254,11 +251,17 @@ class Closer:
             return closed and closed.then(CODE["TUPLE"], CODE["BUILD"])
         return self._object(target, state, path) if state.role is Role.MAPPING else None
 
+    def _ordered_dict(self, target: Entry, state: OpenValue | None, path: str) -> Ending:
+        """Keeps the items, which are all there, and whatever there is of the attributes."""
+        closed = self._close(state, path)
+        closed = closed.then(CODE["BUILD"]) if closed else Ending(target.end, 0)
+        closed = replace(closed, kept=target.count, noun="item")
+        return closed.partial_at(path, messages.lost_attributes(path))
+
     def _object(self, target: Entry, state: OpenValue, path: str) -> Ending | None:
         """Keeps an object with some of its attributes, unless that may keep it from loading."""
         name = self._view.class_name(target)
-        will_load = objects.takes_any_state(name)
-        if objects.needs_all_state(self._view, target) or (self.is_in_extra and not will_load):
+        if objects.needs_all_state(name):
             self.obstacles.append(messages.object_left_out(name, path))
             return None
         closed = self._close(state, path)
@@ -270,6 +273,7 @@ class Closer:
         for attribute, phrase in objects.missing_attributes(self._view, name, state).items():
             place = child_path(path, attribute)
             gone[place] = f"some of {phrase}" if place in closed.partial else phrase
+        will_load = objects.takes_any_state(name)
         return replace(
             closed.then(CODE["BUILD"]),
             lost=tuple(place for place in gone if place not in closed.partial),

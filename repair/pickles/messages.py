@@ -21,10 +21,7 @@ def maybe_in_tuple(paths: Sequence[str]) -> str:
     if len(named) > _MOST_NAMED:
         hidden = len(named) - _MOST_NAMED + 1
         named = [*named[hidden:], f"one of the {hidden} values around them"]
-    return (
-        f"The file ends too early to show whether {' or '.join(named)} was part of a tuple, "
-        "like X in (X, y). If it was, the rest of that tuple is gone."
-    )
+    return f"If {' or '.join(named)} was part of a tuple, the rest of that tuple is gone."
 
 
 def doubtful_items(path: str) -> str:
@@ -56,6 +53,13 @@ def fewer_rows(path: str, kept: int, total: int, row_noun: str) -> str:
 
 def lost_maxlen(path: str) -> str:
     return f"If {_the('deque', path)} had a maximum length (maxlen), set it again: it is gone."
+
+
+def lost_attributes(path: str) -> str:
+    return (
+        f"All items of {_the('OrderedDict', path)} are there. What was saved right after them, "
+        "probably an attribute such as _metadata, may be incomplete."
+    )
 
 
 def unfit_object(class_name: str, path: str, gone: Sequence[str], is_sure_to_load: bool) -> str:

@@ -4,11 +4,9 @@ A class may have its own code for loading the state, and that code may refuse a 
 file does not say so, and fixdata imports no class to find out. So this goes by the class's name.
 """
 
-from fixdata.formats.pickles import names
-from fixdata.formats.pickles.opcodes import CODE, Kind
+from fixdata.formats.pickles.opcodes import Kind
 from fixdata.formats.pickles.open_containers import OpenValue, Role
 from fixdata.formats.pickles.view import STRINGS, View
-from fixdata.formats.pickles.walk import Entry
 
 _NEED_ALL_STATE = (
     "joblib.",
@@ -16,6 +14,7 @@ _NEED_ALL_STATE = (
     "numpy.",
     "pandas.",
     "sklearn.isotonic.",
+    "sklearn.tree._tree.",
     "torch.optim.",
     "uuid.",
 )
@@ -24,16 +23,8 @@ _TAKE_ANY_STATE = ("argparse.", "networkx.", "sklearn.", "types.SimpleNamespace"
 _ESSENTIAL = {"networkx.classes.": {"_node": "its nodes", "_adj": "its edges"}}
 
 
-def needs_all_state(view: View, target: Entry) -> bool:
-    name = view.name(target)
-    if view.class_name(target).startswith(_NEED_ALL_STATE):
-        return True
-    if name in (names.RECONSTRUCTOR, "types.SimpleNamespace"):
-        return False
-    # REDUCE shows that the class saves itself in its own way, as a scikit-learn Tree does.
-    operands = view.parts(target, 2).operands
-    after = operands[-1].end if operands else target.start
-    return view.walk.reader.read(after, after + 1) == CODE["REDUCE"]
+def needs_all_state(class_name: str) -> bool:
+    return class_name.startswith(_NEED_ALL_STATE)
 
 
 def takes_any_state(class_name: str) -> bool:

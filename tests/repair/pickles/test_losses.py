@@ -5,7 +5,7 @@ import types
 
 import numpy as np
 import pytest
-from helpers import same, write
+from helpers import write
 from prefixes import repair_of
 
 import fixdata
@@ -13,12 +13,14 @@ import fixdata
 FEATURES, LABELS = np.random.default_rng(0).random((8, 2)), np.arange(8) % 2
 
 
-class Strict:
-    def __init__(self):
-        self.first, self.second, self.third = "one 1", "two 2", "three 3"
+class Log:
+    def __init__(self, length=0):
+        self.name, self.rows = "log", list(range(length))
 
-    def __setstate__(self, state):
-        self.first, self.second, self.third = state["first"], state["second"], state["third"]
+
+class ReducedLog(Log):
+    def __reduce__(self):
+        return ReducedLog, (), vars(self)
 
 
 @pytest.mark.parametrize("protocol", range(6))
@@ -60,8 +62,21 @@ def test_keep_partial_leaves_out_a_tree_that_would_not_load(protocol):
 
 
 @pytest.mark.parametrize("protocol", [0, 2, 4])
-def test_keep_partial_adds_no_object_of_an_unknown_class(protocol):
-    blob = pickle.dumps([Strict(), Strict(), Strict()], protocol)
-    results = [repair_of(blob[:cut], keep_partial=True)[0] for cut in range(len(blob))]
-    assert {len(kept) for kept in results if kept} == {1, 2, 3}
-    assert all(same(vars(one), vars(Strict())) for kept in results for one in kept or [])
+def test_keep_partial_adds_an_unfinished_object(protocol):
+    blob = pickle.dumps([Log(5), Log(5), Log(100)], protocol)
+    assert len(repair_of(blob[:-50])[0]) == 2
+    kept, repaired = repair_of(blob[:-50], keep_partial=True)
+    assert kept[2].rows[:70] == list(range(70)) and "refuses to load" in repaired.unfit
+
+
+@pytest.mark.parametrize("keep_partial", [False, True])
+def test_an_object_with_its_own_reduce_is_kept(keep_partial):
+    kept, repaired = repair_of(pickle.dumps(ReducedLog(500), 4)[:-50], keep_partial=keep_partial)
+    assert kept.rows[:480] == list(range(480)) and repaired.unfit
+
+
+def test_a_member_of_a_tuple_is_not_named_as_a_lost_key():
+    table = {f"k{n}": (f"a{n}", f"b{n}", f"c{n}") if n > 9 else f"s{n}" for n in range(12)}
+    blob = pickle.dumps(table, 4)
+    for cut in range(blob.index(b"k11"), len(blob)):
+        assert set(repair_of(blob[:cut])[1].lost) <= set(table), cut

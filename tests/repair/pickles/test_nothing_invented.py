@@ -90,3 +90,30 @@ def test_a_lone_tuple_of_arrays_keeps_its_place():
     kept, repaired = repair_of(blob[:500])
     assert same(kept["train"], features[: len(kept["train"])])
     assert '"train" was part of a tuple' in repaired.warnings[-1]
+
+
+def test_long_keys_that_begin_alike_are_not_repeats():
+    table = {(*[0] * 70, number): number for number in range(20)}
+    assert repair_of(pickle.dumps(table, 4)[:-20])[0] == dict(list(table.items())[:19])
+
+
+def test_an_empty_list_among_mixed_items_is_an_item():
+    row = ["run1", [], 0.1, 32, "adam", "x" * 5000]
+    kept, repaired = repair_of(pickle.dumps(row, 4)[:-500])
+    assert kept == row[:5] and "Check the last items" in repaired.warnings[0]
+
+
+@pytest.mark.parametrize("protocol", [2, 4])
+@pytest.mark.parametrize("size", [1, 3])
+def test_the_attributes_of_an_ordered_dict_make_no_tuple(size, protocol):
+    model = collections.OrderedDict((f"w{number}", number) for number in range(size))
+    model._metadata = {f"layer {number}": {"version": 1} for number in range(4)}
+    blob = pickle.dumps({"epoch": 1, "model": model}, protocol)
+    for cut in range(blob.index(b"_metadata"), len(blob)):
+        assert repair_of(blob[:cut])[0] == {"epoch": 1, "model": model}, cut
+
+
+def test_a_dict_in_a_tuple_with_an_ordered_dict_stays_a_member():
+    model, log = collections.OrderedDict(a=1, b=2), list(range(100))
+    kept, _ = repair_of(pickle.dumps((model, {"log": log}), 4)[:-45])
+    assert kept == (model, {"log": log[:80]})
