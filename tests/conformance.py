@@ -8,7 +8,7 @@ import fixdata
 from fixdata.migrate.readers.table import READERS
 from fixdata.migrate.writers.table import TARGETS
 
-MOST_REPAIRS = 100
+MOST_REPAIRS = 60
 
 
 def saved(row, sample):

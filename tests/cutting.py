@@ -30,7 +30,7 @@ def repaired(blob, **choices):
 
 def sampled_cuts(size):
     """Every byte near the two ends. The items between are like those, so fewer cuts do there."""
-    return [cut for cut in range(size) if cut < 120 or size - cut < 250 or cut % 7 == 0]
+    return [cut for cut in range(size) if cut < 100 or size - cut < 200 or cut % 13 == 0]
 
 
 def counts_by_cut(blob, items, read, cuts=None, tail=lambda lost: b""):

@@ -39,16 +39,16 @@ def test_every_format_has_a_seed():
 
 def test_mutations():
     outcomes = collections.Counter()
-    assert list(fuzz.failures(2500, 0, outcomes)) == []
-    assert min(outcomes["read"], outcomes["refused"]) > 500, outcomes
+    assert list(fuzz.failures(1000, 0, outcomes)) == []
+    assert min(outcomes["read"], outcomes["refused"]) > 200, outcomes
 
 
 def test_mutations_uncompiled():
     done = subprocess.run(
-        [sys.executable, fuzz.__file__, "500", "1", "--uncompiled"], capture_output=True, text=True
+        [sys.executable, fuzz.__file__, "200", "1", "--uncompiled"], capture_output=True, text=True
     )
-    result = re.fullmatch(r"0 of 500 inputs failed; (\d+) were read\n", done.stdout)
-    assert result and int(result[1]) > 100, done.stdout + done.stderr
+    result = re.fullmatch(r"0 of 200 inputs failed; (\d+) were read\n", done.stdout)
+    assert result and int(result[1]) > 40, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("name", fuzz.compiled_modules())

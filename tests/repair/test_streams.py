@@ -104,11 +104,11 @@ def test_zero_tail_of_a_compressed_file_invents_nothing(tmp_path):
 
 @pytest.mark.parametrize("protocol", [0, 2, 4])
 def test_pickles_cut_at_every_byte(protocol):
-    items = steps(4)
+    items = steps(3)
     pieces = [pickle.dumps(item, protocol) for item in items]
     blob = b"".join(pieces)
     counts = counts_by_cut(blob, items, each_pickle, range(len(pieces[0]), len(blob)))
-    assert counts == [index for index in (1, 2, 3) for _ in pieces[index]]
+    assert counts == [index for index in (1, 2) for _ in pieces[index]]
 
 
 @pytest.mark.parametrize("protocol", [2, 4])

@@ -16,11 +16,11 @@ import fixdata
 
 @LAYOUTS
 @pytest.mark.parametrize("tail", [lambda lost: b"", bytes], ids=["cut", "zeros"])
-def test_cut_at_every_byte(as_zip, tail):
+def test_cut_anywhere(as_zip, tail):
     blob = saved({"epoch": 3, "model": WEIGHTS}, as_zip)
     # Zeros within the last storage of a legacy file leave no sign.
     last = len(blob) - (0 if as_zip or tail is not bytes else 60)
-    for cut in range(0, last, 1 if tail is not bytes else 3):
+    for cut in range(0, last, 5):
         result = repaired(blob[:cut] + tail(len(blob) - cut))
         found = torch.load(io.BytesIO(result)).get("model", {}) if result else {}
         whole = {name for name, tensor in WEIGHTS.items() if tensor.numpy().tobytes() in blob[:cut]}

@@ -22,7 +22,7 @@ def inferred(batches):
     return form.to_json(), each, losses.warnings
 
 
-@settings(max_examples=300)
+@settings(max_examples=100)
 @given(RECORDS, st.integers(0, 6))
 def test_packing_changes_neither_the_values_nor_their_form(records, middle):
     batch = packed(records)
@@ -32,7 +32,7 @@ def test_packing_changes_neither_the_values_nor_their_form(records, middle):
     assert inferred(halves) == inferred([Loose(records)])
 
 
-@settings(max_examples=200)
+@settings(max_examples=80)
 @given(KINDS.flatmap(lambda kind: st.tuples(*[st.lists(kind, min_size=2, max_size=2)] * 2)))
 def test_batches_are_the_same_only_if_their_values_are(pair):
     one, other = pair

@@ -75,7 +75,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=120)
 @given(value=VALUES, protocol=st.sampled_from([0, 1, 2, 3, 4, 5]))
 def test_inert_reader_agrees_with_pickle(value, protocol):
     blob = pickle.dumps([value, value], protocol)

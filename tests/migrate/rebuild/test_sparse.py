@@ -82,7 +82,7 @@ def test_unsound_indices_are_refused(form, part, values, cause, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("shape", "cause"), [("[3,2]", "out of range"), ("[3000000000000,4]", "max-expansion")]
+    ("shape", "cause"), [("[3,2]", "out of range"), ("[3000000000000,4]", "max_expansion")]
 )
 def test_an_edited_shape_is_refused(shape, cause, tmp_path):
     fixdata.convert(pickled(tmp_path, [sparse.lil_matrix(DENSE)]), tmp_path / "out.jsonl")

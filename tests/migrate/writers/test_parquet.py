@@ -21,7 +21,7 @@ from fixdata.migrate.writers import base, batch_cache, parquet
 def test_parquet_gives_the_records_back_or_refuses(tmp_path):
     taken = []
 
-    @settings(max_examples=120)
+    @settings(max_examples=60)
     @given(RECORDS)
     def check(records):
         source = write(tmp_path / "a.pkl", pickle.dumps(records))

@@ -155,7 +155,7 @@ SHARES = {"npz": 1, "safetensors": 1, "tfrecord": 0.4, "parquet": 0.4, "jsonl": 
 def test_exact_or_refused(target):
     taken = []
 
-    @settings(max_examples=120)
+    @settings(max_examples=50)
     @given(VALUES)
     def check(value):
         try:

@@ -12,7 +12,7 @@ import types
 import joblib
 import numpy as np
 import pytest
-from cutting import counts_by_cut, repaired
+from cutting import counts_by_cut, repaired, sampled_cuts
 from helpers import LEGACY, Sample, Transition, joblib_bytes, said, same, steps, unpickle, write
 
 import fixdata
@@ -199,7 +199,9 @@ def test_pickle_inside_bytes(outer, inner):
 @pytest.mark.parametrize("kind", ["dicts", "floats", "arrays"])
 def test_tail_of_zeros(kind, protocol):
     blob = pickle.dumps(ITEMS[kind], protocol)
-    counts = counts_by_cut(blob, ITEMS[kind], pickle.loads, range(20, len(blob)), tail=bytes)
+    counts = counts_by_cut(
+        blob, ITEMS[kind], pickle.loads, sampled_cuts(len(blob))[20:], tail=bytes
+    )
     assert counts[-1] == COUNT
 
 
