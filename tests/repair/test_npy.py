@@ -26,7 +26,7 @@ def with_shape(blob, shape):
 def test_rows(version):
     blob = dumped(np.lib.format.write_array, TABLE, version)
     start = len(blob) - TABLE.nbytes
-    assert counts_by_cut(blob, TABLE, loaded) == [
+    assert counts_by_cut(blob, TABLE, loaded, range(len(blob))) == [
         max(0, cut - start) // 24 for cut in range(len(blob))
     ]
 

@@ -81,7 +81,7 @@ def test_any_flipped_bit_costs_one_record(tmp_path):
 
 
 @pytest.mark.parametrize("compression", ["", "GZIP", "ZLIB"])
-def test_records_cut_at_every_byte(compression, tmp_path):
+def test_records_cut_anywhere(compression, tmp_path):
     blob = tf_write(tmp_path / "whole", PAYLOADS[:6], compression).read_bytes()
     counts = counts_by_cut(
         blob, PAYLOADS, lambda result: tf_read(write(tmp_path / "out", result), compression)
