@@ -25,6 +25,7 @@ from fixdata.formats.runs import (
     Runs,
     only_blanks_from,
     trailing_zeros_warning,
+    written_end,
 )
 from fixdata.formats.snippet import FileToLoad
 
@@ -198,8 +199,7 @@ def _wrong_size(found: Arrays, header: Header) -> int:
     """The array does not end where the file does, or where the next array starts."""
     source, layout = found.source, header.layout
     end = _next_array(source, header.data_start)
-    zeros = source.slice(0, end).zeros_start()
-    data_end = zeros if end - zeros >= LONG_ZERO_RUN else end
+    data_end = written_end(source.slice(0, end))
     rows = layout.rows_in(data_end - header.data_start)
     rows_end = header.data_start + layout.with_rows(rows).nbytes if layout.shape else header.start
     if data_end < header.data_end and end != header.data_end:

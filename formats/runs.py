@@ -43,6 +43,12 @@ class Runs(Layout):
             self.runs.append(Run(start, end, count))
 
 
+def written_end(source: Source) -> int:
+    """Where the data ends, if a long run of zeros at the end is taken for a power cut's."""
+    zeros = source.zeros_start()
+    return zeros if source.size - zeros >= LONG_ZERO_RUN else source.size
+
+
 def only_blanks_from(source: Source, position: int) -> bool:
     """Editors and shells add a line end to a file, and loaders never read it."""
     return source.size - position <= 8 and source.read(position, 8).isspace()

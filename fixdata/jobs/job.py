@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from fixdata.core import filesystem
@@ -46,13 +47,24 @@ class ReportDraft:
     """The report so far, which an error takes with it."""
 
     def __init__(self, path: str) -> None:
-        self.path, self.report = path, Report(path=path)
+        self.path = path
+
+    @cached_property
+    def report(self) -> Report:
+        """Made only if it is asked for, since examining the file nearly always replaces it."""
+        return Report(path=self.path)
 
     def update(self, **facts: Any) -> None:
         self.report = replace(self.report, **facts)
 
     def warn(self, *warnings: str) -> None:
         self.update(warnings=list(dict.fromkeys([*self.report.warnings, *warnings])))
+
+    def add_repair(self, repaired: Repaired) -> None:
+        self.update(
+            kept=repaired.kept, partial=repaired.partial, damage=repaired.damage, lost=repaired.lost
+        )
+        self.warn(*repaired.warnings)
 
 
 @contextmanager
@@ -99,10 +111,8 @@ def note_repair(known: ReportDraft, found: Finding, repaired: Repaired) -> None:
             f"Kept {counted(repaired.kept, f'complete {repaired.noun}')}. "
             "This kind of file has no checksum, so their values cannot be checked."
         )
-    known.update(kept=repaired.kept, partial=repaired.partial, damage=repaired.damage)
-    known.update(lost=repaired.lost)
+    known.add_repair(repaired)
     known.update(advice=[*filter(None, [repaired.unfit]), advice.damage_sentence(found), kept])
-    known.warn(*repaired.warnings)
 
 
 def opened(stack: ExitStack, known: ReportDraft, task: Task, settings: Settings) -> Opened | None:

@@ -56,9 +56,7 @@ def _read(found: Finding, known: ReportDraft, select: str, records: int, is_part
     opened = open_contents(found, local_path(known.path), reading)
     contents, total = opened.contents, opened.contents.count or known.report.records
     if repaired := opened.repaired:
-        known.update(kept=repaired.kept, partial=repaired.partial, damage=repaired.damage)
-        known.update(lost=repaired.lost)
-        known.warn(*repaired.warnings)
+        known.add_repair(repaired)
         total = repaired.kept
     # Records that gather into an array or a table are shown as that, if they are few.
     if contents.is_lazy and (is_large or contents.grouping() in (LIST, STREAM)):

@@ -15,7 +15,7 @@ from fixdata.core.compression import DEFLATE
 from fixdata.core.report import Gap
 from fixdata.core.source import Source
 from fixdata.formats.archives.archive import Archive, Member
-from fixdata.formats.runs import LONG_ZERO_RUN
+from fixdata.formats.runs import written_end
 
 LOCAL, DESCRIPTOR, CENTRAL, END = b"PK\3\4", b"PK\7\x08", b"PK\1\2", b"PK\5\6"
 LOCAL_HEADER = struct.Struct("<4s5H3I2H")
@@ -199,8 +199,7 @@ def _member(source: Source, start: int, header: _Header) -> Member:
     # A size of zero before data means that the writer was killed before it filled the size in.
     elif end <= source.size and (header.packed_size or is_empty):
         return header.member(source, start, end)
-    zeros = source.zeros_start()
-    data_end = zeros if source.size - zeros >= LONG_ZERO_RUN else source.size
+    data_end = written_end(source)
     torn = header._replace(packed_size=data_end - data_start, size=0)
     member = torn.member(source, start, source.size)
     promised_end = 0 if header.flags & _HAS_DESCRIPTOR else end

@@ -44,9 +44,7 @@ def survey(source: Source) -> Shelf | None:
         value = one_pickle(source, position)
         found.add_pickles(value)
         if walk := value.first:
-            following = one_pickle(source, walk.position).first
-            is_marked = following and (following.declares_protocol or following.first_slot >= 0)
-            if is_marked and walk.position % SHELF_BLOCK:
+            if walk.position % SHELF_BLOCK and _starts_pickle(source, walk.position):
                 return None
             values.add(position, walk.position)
             values.starts.append(position)
@@ -58,3 +56,9 @@ def survey(source: Source) -> Shelf | None:
         end = walk.position if walk else position + 1
         position = end + -end % SHELF_BLOCK
     return found
+
+
+def _starts_pickle(source: Source, position: int) -> bool:
+    """The rest of a replaced value can pass for a bare pickle, so a protocol or memo must show."""
+    walk = one_pickle(source, position).first
+    return walk is not None and (walk.declares_protocol or walk.first_slot >= 0)
